@@ -27,6 +27,7 @@ _SPELLINGS = {
     }.items()
     for spelling in spellings.split()
 }
+_NOTATIONS = ("generic", "cds", "vounit")
 _FILL_VALUES = pa.array([sign * nines for nines in NINES for sign in (1, -1)], pa.float32())
 
 
@@ -48,7 +49,7 @@ def unit_factor(unit: str, wanted: str) -> float | None:
     from astropy import units
 
     def readings(text: str) -> list[units.UnitBase]:
-        found = [units.Unit(text, format=f, parse_strict="silent") for f in ("generic", "cds")]
+        found = [units.Unit(text, format=f, parse_strict="silent") for f in _NOTATIONS]
         found += [units.hourangle] * (text == "h")
         found += [units.Unit(3631 * units.nJy)] * (text == "nanomaggy")
         # A logarithmic unit is no UnitBase, and converts by an offset.

@@ -45,3 +45,5 @@ def cluster(
     if result.validation:
         print_validation(result.validation, verbose=verbose)
     print(f"Report: {output / 'report.html'}")
+    if result.model:
+        print(f"Model: {output / 'model.sgsep'}")

@@ -33,4 +33,5 @@ def fetch(
     output = output or Path(f"{name}.fits")
     rows = len(workflow.fetch(name, output, overwrite=overwrite))
     print(f"Wrote {rows:,} rows to {output}.\nCredit: {source.credit}")
-    print(f"\nTry:\n  sgsep run {shlex.quote(str(output))} {source.label_options} -o results")
+    command = ["sgsep", "run", str(output), *source.labels.as_flags(), "-o", "results"]
+    print(f"\nTry:\n  {shlex.join(command)}")

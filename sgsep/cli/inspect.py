@@ -3,8 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -38,16 +36,16 @@ def inspect(
 
     found = workflow.inspect(catalogs, **as_keywords(columns))
     if as_json:
-        print(json.dumps(asdict(found), indent=2))
+        facts = {name: value for name, value in vars(found).items() if name != "model"}
+        print(json.dumps(facts, indent=2, default=vars))
     elif isinstance(found, workflow.Inspection):
         print(printable("\n".join(_lines(found))))
     else:
-        _print_model(found, catalogs[0])
+        _print_model(found)
 
 
-def _print_model(found: "ModelInspection", path: Path) -> None:
+def _print_model(found: "ModelInspection") -> None:
     from sgsep.cli.tables import print_parts
-    from sgsep.model.storage import load_model
     from sgsep.report.sections.thresholds import thresholds_table
 
     origin = ", trained on simulated data" if found.simulated else ""
@@ -61,7 +59,7 @@ def _print_model(found: "ModelInspection", path: Path) -> None:
         reach and f"Rows fainter than {reach} get flag 16.",
         *found.notes,
     ]
-    print_parts([*lines, thresholds_table(load_model(path))], {})
+    print_parts([*lines, thresholds_table(found.model)], {})
 
 
 def _lines(found: "Inspection") -> Iterator[str]:

@@ -26,7 +26,7 @@ def locus(
 ) -> None:
     """Add each field's stellar size, and each object's size against it, without labels.
 
-    This corrects for seeing. Run it on the full catalog, before matching truth.
+    `run`, `train` and `cluster` correct for seeing by themselves; this writes the measurement out.
     Every row is written; --where only picks the rows that are measured.
 
     Example:

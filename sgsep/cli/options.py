@@ -12,6 +12,7 @@ import typer
 
 from sgsep import progress
 from sgsep.cli.config import apply_config
+from sgsep.columns.options import flag_of
 from sgsep.outputs import check_not_input
 from sgsep.solvers.threads import set_threads
 from sgsep.workflows.inputs import CONFIG_FILE
@@ -90,7 +91,7 @@ def _flags(group: Any) -> list[inspect.Parameter]:
         kind, default = types[field.name], field.default
         if get_origin(kind) in (Sequence, tuple):
             kind, default = list[str] | None, None
-        flag = typer.Option(f"--{field.name.replace('_', '-')}", **field.metadata)
+        flag = typer.Option(flag_of(field.name), **field.metadata)
         flags.append(_parameter(field.name, Annotated[kind, flag], default))
     return flags
 

@@ -9,10 +9,10 @@ from sgsep.arguments import as_keywords
 from sgsep.cli.options import Output, Overwrite, with_options
 from sgsep.columns.options import ColumnOptions
 
-UNUSED = ("quasar", "reference_magnitude", "field", "region", "ra", "dec", "baseline", "by")
+_UNUSED = ("quasar", "reference_magnitude", "field", "region", "ra", "dec", "baseline", "by")
 
 
-@with_options(omit=UNUSED)
+@with_options(omit=_UNUSED)
 def reproduce(
     study: Annotated[str, typer.Argument(help="longo, kim2015 or iris.")],
     output: Output,

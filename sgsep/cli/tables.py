@@ -8,8 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from sgsep.evaluation.validation import Validation
-from sgsep.report.digest import digest
-from sgsep.report.drawing import printable, shorten
+from sgsep.report.names import one_line, shorten
 from sgsep.report.page import Alert, Part
 from sgsep.report.tables import Column, Table, abbreviated
 
@@ -19,6 +18,8 @@ GAPS = (("  ", "   "), (" ", "  "), (" ", " "))
 
 
 def print_validation(validation: Validation, *, verbose: bool = False) -> None:
+    from sgsep.report.digest import digest  # it loads every section, which few callers need
+
     parts = digest(validation, verbose=verbose)
     print_parts(parts, validation.caveats, None if verbose else MOST_ROWS)
 
@@ -34,10 +35,10 @@ def print_parts(
             _print_table(console, part, most_rows)
             after_table = True
         elif isinstance(part, list):
-            console.print("\n".join(f"- {printable(item)}" for item in part))
+            console.print("\n".join(f"- {one_line(item)}" for item in part))
         elif isinstance(part, Alert | str):
             text, style = (part, "") if isinstance(part, str) else (part.text, "bold yellow")
-            console.print("\n" * after_table + printable(text), style=style)
+            console.print("\n" * after_table + one_line(text), style=style)
             after_table = False
 
 
@@ -46,7 +47,7 @@ def _print_table(console: Console, table: Table, most_rows: int | None) -> None:
     layouts = [_lines(table, most_rows, *gaps) for gaps in GAPS]
     fitting = (lines for lines in layouts if cell_len(lines[1]) <= console.width)
     groups, titles, *rows = next(fitting, layouts[0])
-    console.print(f"\n{printable(table.title)}", style="bold")
+    console.print(f"\n{one_line(table.title)}", style="bold")
     if groups:
         console.print(groups, soft_wrap=True)
     console.print(titles, style="underline", soft_wrap=True)

@@ -23,6 +23,10 @@ from sgsep.expressions import parse, quote
 _PARTNERS = {"b": ("a", "l"), "y": ("x",)}
 # `match` puts this before a truth table's measurements, which only labelled rows have.
 TRUTH_PREFIX = "truth_"
+# What sgsep fills from labels, or from a model of them. Some bits of sg_flags follow P(star).
+_FROM_LABELS = re.compile(
+    "sg_(true_class|class|p_star|p_galaxy|p_quasar|psf_star|flags|match)(_.+)?", re.IGNORECASE
+)
 
 
 class Columns:
@@ -38,6 +42,9 @@ class Columns:
 
     def has(self, name: str) -> bool:
         return self.catalog.find(name) not in (None, self.label)
+
+    def gives_label_away(self, name: str) -> bool:
+        return bool(self.label and (name == self.label or _FROM_LABELS.fullmatch(name)))
 
     def meaning(self, name: str) -> str:
         """The name by which a column is recognised: its own, unless the preset explains it."""

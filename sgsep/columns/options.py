@@ -15,6 +15,10 @@ def option(default: Any, metavar: str | None, help: str) -> Any:
     return field(default=default, metadata={"metavar": metavar, "help": help})
 
 
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
 def split_list(value: object) -> tuple[str, ...]:
     """The items of "A,B" or of a sequence. Commas inside brackets or quotes do not separate."""
     if value is None:
@@ -70,3 +74,12 @@ class ColumnOptions:
         for entry in fields(ColumnOptions):
             if entry.default == ():
                 object.__setattr__(self, entry.name, split_list(getattr(self, entry.name)))
+
+    def as_flags(self) -> list[str]:
+        """The words of a command line that gives these options."""
+        return [
+            word
+            for name, value in vars(self).items()
+            if value
+            for word in (flag_of(name), ",".join(value) if isinstance(value, tuple) else str(value))
+        ]

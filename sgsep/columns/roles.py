@@ -60,10 +60,11 @@ def choose_roles(columns: Columns, options: ColumnOptions, extras: Sequence[str]
             "--star, --galaxy and --quasar are values of a label column. Name it with --label."
         )
 
-    groups = filter(None, [*options.field, options.region])
-    if columns.label and columns.label in map(columns.catalog.find, groups):
-        raise OptionError(f"{columns.label} is the label, so it cannot be --field or --region too.")
-
+    for group in map(columns.catalog.find, filter(None, [*options.field, options.region])):
+        if group and columns.gives_label_away(group):
+            raise OptionError(
+                f"{group} is the label or a result of it, so it cannot be --field or --region too."
+            )
     where = columns.resolve(options.where) if options.where else None
     baseline = _choose_baseline(columns, options.baseline)
     derived = {text for text in options.by if _needs_latitude(columns, text, has_position=bool(ra))}

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from astropy.table import Table
 
+from sgsep.columns.options import ColumnOptions
 from sgsep.errors import CatalogError, OptionError
 from sgsep.progress import track
 
@@ -24,13 +25,13 @@ Files = dict[str, Path]
 
 @dataclass(frozen=True)
 class PublicCatalog:
-    """`label_options` tell `sgsep run` where the truth is.
+    """`labels` say where the truth is.
 
     The number of `stars` tells a copy from other catalogs. `papers` are keys of references.toml.
     """
 
     assemble: Callable[[Files], pd.DataFrame]
-    label_options: str
+    labels: ColumnOptions
     credit: str
     stars: int
     papers: tuple[str, ...]
@@ -50,7 +51,7 @@ def public_catalog(name: str) -> PublicCatalog:
 def recognise_catalog(label: str | None, stars: int) -> PublicCatalog | None:
     """The public catalog with this label column and number of stars, however it was saved."""
     alike = (each for each in CATALOGS.values() if each.stars == stars)
-    return next((each for each in alike if each.label_options.split()[1] == label), None)
+    return next((each for each in alike if each.labels.label == label), None)
 
 
 def _fetch_files(name: str) -> Files:
@@ -124,7 +125,7 @@ def _strips(position: pd.Series) -> pd.Series:
 CATALOGS = {
     "cfhtlens": PublicCatalog(
         _assemble_cfhtlens,
-        "--label true_class --star 1 --galaxy 0",
+        ColumnOptions(label="true_class", star="1", galaxy="0"),
         "CFHTLenS photometry with spectra from DEEP2, SDSS, VIPERS and VVDS, matched by Kim, "
         "Brunner & Carrasco Kind 2015 (MNRAS 453, 507): github.com/EdwardJKim/astroclass.",
         8545,
@@ -132,7 +133,7 @@ CATALOGS = {
     ),
     "splus": PublicCatalog(
         _assemble_splus,
-        "--label class_2",
+        ColumnOptions(label="class_2"),
         "S-PLUS photometry of Stripe 82 with SDSS DR15 spectra, published by Lilianne Nakazono: "
         "github.com/marixko/tutorial_classifiers.",
         16_269,
@@ -140,7 +141,7 @@ CATALOGS = {
     ),
     "sdss": PublicCatalog(
         _assemble_sdss,
-        "--label class",
+        ColumnOptions(label="class"),
         "SDSS photometry and spectra, published by Alasdair Tran: "
         "github.com/chengsoonong/mclass-sky.",
         280,

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from astropy.stats import binom_conf_interval
 
 from sgsep.catalog.block import Categories
 from sgsep.features.sample import natural_order
@@ -30,6 +29,8 @@ class Rate:
     @property
     def interval(self) -> np.ndarray:
         """The lower and upper ends of the Jeffreys interval."""
+        from astropy.stats import binom_conf_interval  # slow, and expected figures do without
+
         ends = binom_conf_interval(self.count, np.maximum(self.total, 1), CONFIDENCE, "jeffreys")
         return np.where(self.total > 0, ends, np.nan)
 

@@ -4,17 +4,19 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sgsep.columns.presets import survey_with_rule
 from sgsep.evaluation.delivery import Delivery
 from sgsep.evaluation.depth import Depth
-from sgsep.evaluation.holdout import Holdout
 from sgsep.evaluation.tally import Grouping, Tally
 from sgsep.features.sample import Sample
 from sgsep.model.classes import STAR, classes_of, named_classes
+
+if TYPE_CHECKING:
+    from sgsep.evaluation.holdout import Holdout
 
 BASELINE = "baseline"
 _LONGEST_STEM = 40
@@ -106,7 +108,7 @@ class Validation:
     """
 
     sample: Sample
-    holdout: Holdout | None
+    holdout: "Holdout | None"
     scores: tuple[Scores, ...]
     unlabelled: Sample | None
     provenance: Mapping[str, Any]

@@ -1,6 +1,5 @@
 """The choice of features: the user's if any are named, else those that are recognised."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -21,10 +20,6 @@ from sgsep.features.recipe import FeatureRecipe
 
 # Room for two series of a 56-band survey, with their colours. A thousand take many minutes.
 MAX_FEATURES = 300
-# Columns that sgsep fills from labels, or from a model that was trained on them.
-_FROM_LABELS = re.compile(
-    "sg_(true_class|class|p_star|p_galaxy|p_quasar|match)(_.+)?", re.IGNORECASE
-)
 
 
 def choose_recipe(columns: Columns, options: ColumnOptions) -> FeatureRecipe:
@@ -170,7 +165,7 @@ def _grows_with_first_column(text: str) -> bool:
 def _refuse_label(inputs: list[str], columns: Columns) -> None:
     for text in inputs:
         for name in columns.used_by([text]):
-            if name == columns.label or (columns.label and _FROM_LABELS.fullmatch(name)):
+            if columns.gives_label_away(name):
                 source = "the label column" if name == columns.label else "a result of the labels"
                 raise OptionError(
                     f"The input {text} uses {source}, which gives the answer away. "

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from sgsep.catalog.block import Block
 from sgsep.catalog.reading import Catalog
+from sgsep.catalog.units import unit_factor
 from sgsep.columns import missing
 from sgsep.columns.bands import plain_name
 from sgsep.columns.known import Columns
@@ -164,13 +165,7 @@ def find_motion(columns: Columns, position: Position, year: float | None) -> Mot
 
 def _mas_per_year(block: Block, name: str) -> float:
     """How many the column's unit is. Rubin's reference catalogs leave out the year."""
-    if not (text := block.unit_of(name)):
-        return 1.0
-    from astropy import units
-
-    for spelling in ("generic", "cds", "vounit"):
-        unit = units.Unit(text, format=spelling, parse_strict="silent")
-        for wanted in (units.mas / units.yr, units.mas):
-            if unit.is_equivalent(wanted):
-                return float(unit.to(wanted))
-    raise CatalogError(f"{name} is in {text!r}, which is no unit of proper motion, such as mas/yr.")
+    unit = block.unit_of(name)
+    if factor := unit_factor(unit, "mas/yr") or unit_factor(unit, "mas"):
+        return factor
+    raise CatalogError(f"{name} is in {unit!r}, which is no unit of proper motion, such as mas/yr.")

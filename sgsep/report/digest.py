@@ -9,7 +9,7 @@ from sgsep.evaluation.groups import INNER
 from sgsep.evaluation.statistics import FEWEST_IN_BIN, has_excess_errors
 from sgsep.evaluation.validation import Validation
 from sgsep.report.contents import leading_sections
-from sgsep.report.drawing import shorten
+from sgsep.report.names import shorten
 from sgsep.report.page import Part, sentences
 from sgsep.report.sections.class_mix import restated_table
 from sgsep.report.sections.depth import held_out_depth_table

@@ -17,6 +17,7 @@ from matplotlib.ticker import FuncFormatter
 
 from sgsep.evaluation.validation import BASELINE, Validation
 from sgsep.report.figure_layout import Draw, fitted_figure
+from sgsep.report.names import shorten
 from sgsep.report.paper_font import use_paper_font
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -112,14 +113,3 @@ def log_ticks(axes: Axes) -> None:
 def error_bars(value: np.ndarray, interval: np.ndarray) -> np.ndarray:
     """An interval as the two lengths that Matplotlib wants."""
     return np.abs(interval - value)
-
-
-def printable(text: str) -> str:
-    """Without control characters, which would break an SVG file or drive a terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-def shorten(name: str, width: int = 60) -> str:
-    """A user's name, fit for a label."""
-    name = printable(name)
-    return name if len(name) <= width else name[: width - 1] + "\N{HORIZONTAL ELLIPSIS}"

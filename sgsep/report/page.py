@@ -8,9 +8,10 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from sgsep.report.drawing import plot_figure, printable, save_plot
+from sgsep.report.drawing import plot_figure, save_plot
 from sgsep.report.figure_layout import Draw
 from sgsep.report.latex import latex_table
+from sgsep.report.names import one_line
 from sgsep.report.references import Methods
 from sgsep.report.table_files import csv_columns, write_csv
 from sgsep.report.tables import Column, Table
@@ -112,7 +113,7 @@ class Page:
     def __repr__(self) -> str:
         lines = [f"{self.title}: {self.subtitle}", *self.caveats.values()]
         lines += sentences(self.leading_parts)
-        return "\n".join(map(printable, lines))
+        return "\n".join(map(one_line, lines))
 
     def _repr_html_(self) -> str:
         parts = self.leading_parts

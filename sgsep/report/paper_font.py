@@ -16,7 +16,7 @@ from matplotlib.font_manager import findfont
 from matplotlib.text import Text
 
 _FAMILIES = ["STIXGeneral", "DejaVu Sans"]
-_USUAL_LETTERS = frozenset([*map(chr, range(32, 127)), "\n", "\N{MINUS SIGN}"])
+_USUAL_LETTERS = frozenset([*map(chr, range(32, 127)), *"\n\N{MINUS SIGN}\N{SUPERSCRIPT TWO}"])
 
 
 def use_paper_font(figure: Figure) -> None:

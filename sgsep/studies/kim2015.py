@@ -13,7 +13,6 @@ from sgsep.morphology.seeing import Seeing
 from sgsep.progress import track
 from sgsep.report.page import Section
 from sgsep.report.tables import DECIMAL, Column, Table
-from sgsep.studies.longo import CFHTLENS_LABELS
 from sgsep.training.fitting import TrainingSide
 from sgsep.training.models import DEFAULT
 from sgsep.training.options import TrainingOptions
@@ -40,9 +39,9 @@ FINDINGS = (
 
 
 def kim_sections() -> list[Section]:
-    table = fetch_catalog("cfhtlens")
+    table, source = fetch_catalog("cfhtlens"), public_catalog("cfhtlens")
     rows = load_training_rows(
-        open_catalog(table), None, CFHTLENS_LABELS, TrainingOptions(), extras=[IS_TEST, IS_BRIGHT]
+        open_catalog(table), None, source.labels, TrainingOptions(), extras=[IS_TEST, IS_BRIGHT]
     )
     sample = rows.loaded.labelled
     training, test = (sample.take(sample.extras[IS_TEST] == side) for side in (0, 1))
@@ -54,11 +53,10 @@ def kim_sections() -> list[Section]:
         "and colours; BMC combines it with other classifiers, a size cut among them. sgsep has "
         "the magnitudes, the colours and the size, which it corrects for each field's seeing."
     )
-    credit = public_catalog("cfhtlens").credit
     return [
         Section("Findings", [FINDINGS, _comparison(full), _comparison(bright)]),
         Section("All training objects", [introduction, full]),
-        Section("Bright training objects", [bright, f"Data: {credit}"]),
+        Section("Bright training objects", [bright, f"Data: {source.credit}"]),
     ]
 
 

@@ -25,8 +25,7 @@ from sgsep.studies.longo_page import SETS, Trials
 DRAWS = 20
 TRAINING_SHARE, OTHER_SKY_OBJECTS, RESERVED_FIELD_SHARE = 0.05, 500, 0.1
 SIMULATED_SURVEY = "simulated survey"
-CFHTLENS_LABELS = ColumnOptions(label="true_class", star="1", galaxy="0")
-STAND_INS = {"cfhtlens": CFHTLENS_LABELS, "splus": ColumnOptions(label="class_2")}
+STAND_INS = ("cfhtlens", "splus")
 SOURCES = {"cfhtlens": "CFHTLenS", "splus": "S-PLUS", SIMULATED_SURVEY: "a simulated survey"}
 
 # The three sets, and the objects from other sky.
@@ -52,7 +51,7 @@ def given_trials(catalogs: Sequence[Path], columns: ColumnOptions) -> dict[str, 
 def stand_in_trials() -> dict[str, Trials]:
     """On each public catalog, or on the simulator if those cannot be had."""
     try:
-        sources = {name: (fetch_catalog(name), columns) for name, columns in STAND_INS.items()}
+        sources = {name: (fetch_catalog(name), public_catalog(name).labels) for name in STAND_INS}
     except CatalogError as error:
         announce(f"{error}\nDrawing the stand-ins from the simulator instead.")
         survey = simulate_survey(60_000, fields=40, labelled_fraction=1.0)

@@ -9,9 +9,9 @@ from typing import Any
 from sgsep.evaluation.delivery import Delivery
 from sgsep.evaluation.validation import SIMULATED, SIMULATED_TRAINING
 from sgsep.progress import printable
-from sgsep.report.contents import provenance_section
 from sgsep.report.page import Page, write_page
 from sgsep.report.sections.delivered import delivered_section, expected_section
+from sgsep.report.sections.provenance import provenance_section
 from sgsep.workflows.delivery import write_delivery
 from sgsep.workflows.provenance import record_provenance
 from sgsep.workflows.results_folder import check_results_folder, new_results_folder

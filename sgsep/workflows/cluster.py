@@ -22,10 +22,12 @@ from sgsep.model.storage import MODEL_NAME, save_model
 from sgsep.morphology.loading import load_with_sizes
 from sgsep.morphology.screen import Screen
 from sgsep.morphology.seeing import SeeingWatch, without_seeing
-from sgsep.report.contents import catalog_name, provenance_section, validation_sections
+from sgsep.report.contents import validation_sections
 from sgsep.report.page import Page, Section
 from sgsep.report.sections.clusters import clusters_section
 from sgsep.report.sections.delivered import delivered_section, expected_section
+from sgsep.report.sections.methods import label_free_methods_section
+from sgsep.report.sections.provenance import catalog_name, provenance_section
 from sgsep.solvers.threads import serial_blas
 from sgsep.training.label_free import fit_without_labels
 from sgsep.training.models import CLUSTERING
@@ -158,6 +160,7 @@ def cluster(
         clusters_section(sample, decision, classifier.notes, watch.fields.seen),
         *(_expected_sections(delivery) if delivery else ()),
         *(validation_sections(validation) if validation else ()),
+        *([label_free_methods_section(sample, model, validation, provenance)] if model else ()),
         provenance_section(provenance, (*sample.notes, *(validation.notes if validation else ()))),
     ]
     caveats = SIMULATED if sample.simulated else {}

@@ -3,8 +3,9 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -156,18 +157,11 @@ def _run_command(
     has_features: bool,
 ) -> str:
     """Words in capitals stand for what only the user can know."""
-    given = {entry.name: getattr(options, entry.name) for entry in fields(options)}
-    given["label"] = options.label or "COLUMN"
+    blanks: dict[str, Any] = {"label": options.label or "COLUMN"}
     for truth in (Truth.STAR, Truth.GALAXY):
         if labels and truth not in map(labels.truth, counts):
-            given[truth.name.lower()] = f"{truth.name}_VALUE"
+            blanks[truth.name.lower()] = f"{truth.name}_VALUE"
     if not has_features:
-        given["features"] = "COLUMNS"
-    words = ["sgsep", "run", *(map(str, paths) if paths else ["CATALOG"])]
-    for name, value in given.items():
-        if value:
-            words += [
-                f"--{name.replace('_', '-')}",
-                ",".join(value) if isinstance(value, tuple) else str(value),
-            ]
-    return shlex.join([*words, "-o", "results"])
+        blanks["features"] = "COLUMNS"
+    catalogs, flags = [*map(str, paths)] or ["CATALOG"], replace(options, **blanks).as_flags()
+    return shlex.join(["sgsep", "run", *catalogs, *flags, "-o", "results"])

@@ -3,12 +3,13 @@
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from sgsep.model.classes import named_classes
+from sgsep.model.separator import Separator
 from sgsep.model.storage import INDEX, load_model, model_file
 from sgsep.run_record import recorded_files
 from sgsep.workflows.receipts import file_checksum
@@ -29,6 +30,7 @@ class ModelInspection:
     max_contamination: dict[str, float]
     min_completeness: dict[str, float]
     notes: tuple[str, ...]
+    model: Separator = field(repr=False, compare=False)
 
 
 def is_model(paths: Sequence[Path]) -> bool:
@@ -58,4 +60,5 @@ def inspect_model(path: Path) -> ModelInspection:
         max_contamination=dict(model.selection.contamination),
         min_completeness=dict(model.selection.completeness),
         notes=(*model.notes, *model.describe_selection()),
+        model=model,
     )

@@ -93,7 +93,7 @@ def _best_radius(sample: Sample, rows: FieldRows, *, named: bool) -> Seeing:
     if not radii:
         raise CatalogError(
             "No size here is a radius that seeing widens: those that reach 0 are corrected for "
-            "the PSF already. Name one such as FLUX_RADIUS with --size, or skip this step."
+            "the PSF already. Name one such as FLUX_RADIUS with --size."
         )
     for size in radii:
         if seeing := Seeing.of(sample.roles.field, rows, [size]):

@@ -20,6 +20,7 @@ from sgsep.columns import missing
 from sgsep.columns.known import TRUTH_PREFIX, Columns
 from sgsep.columns.labels import count_labels
 from sgsep.columns.missing import MaskedBlock
+from sgsep.columns.names import DECS, FIELDS, RAS, REGIONS, find_named
 from sgsep.columns.options import ColumnOptions, split_list
 from sgsep.columns.truths import TESTED_LABEL, choose_truth_rule
 from sgsep.errors import CatalogError, OptionError
@@ -196,11 +197,15 @@ def _require_pairs(matches: Matches, position: Position, truth: Position, radius
 
 
 def _added_names(names: list[str], source: Columns, survey: Columns) -> list[str]:
-    """The label's and the kept columns' names: not in use, and not those of a model's inputs."""
+    """The label's and the kept columns' names: not in use, and none that training would choose.
+
+    Only labelled rows have these columns, so they must not become inputs, fields or positions.
+    """
     measured = {*source.magnitudes, *source.fluxes, *source.quantities} if names[1:] else set()
+    placing = {name for name in names[1:] if find_named((*FIELDS, *REGIONS, *RAS, *DECS), [name])}
     taken: dict[str, str] = {}
     for name in names:
-        name = TRUTH_PREFIX + name if name in measured else name
+        name = TRUTH_PREFIX + name if name in measured | placing else name
         while survey.catalog.find(name) or name.lower() in taken:
             name = TRUTH_PREFIX + name
         taken[name.lower()] = name

@@ -7,8 +7,8 @@ from sgsep.arguments import FilePath, Labels, Names, command, options_from
 from sgsep.columns.options import ColumnOptions
 from sgsep.errors import OptionError
 from sgsep.evaluation.validation import SIMULATED
-from sgsep.report.contents import provenance_section
 from sgsep.report.page import Page, write_page
+from sgsep.report.sections.provenance import provenance_section
 from sgsep.studies import longo
 from sgsep.studies.iris import iris_sections
 from sgsep.studies.kim2015 import kim_sections

@@ -32,6 +32,12 @@ def test_labels_score_the_result_and_do_not_change_it(cluster):
     assert (classes(blind) == classes(scored)).all()
     assert "Simulated data" in text and "imulated" in (blind / "report.html").read_text()
 
+    alone, with_labels = ((each / "sgsep_methods.tex").read_text() for each in (blind, scored))
+    assert "on 4,000 objects of a simulated catalog. No label entered the fit." in alone
+    assert r"clustering \citep{benhur2001}" in alone and "Jeffreys" not in alone
+    assert f"scored on {np.sum(survey['true_class'] != ''):,} labelled objects" in with_labels
+    assert "@article{benhur2001," in (blind / "sgsep_methods.bib").read_text()
+
     metrics = pd.read_csv(scored / "metrics.csv")
     stars = metrics.query("model == 'svc' and scope == 'all' and `class` == 'star'").iloc[0]
     assert stars.tp == np.sum((classes(scored) == "star") & (survey["true_class"] == "star"))
@@ -42,6 +48,7 @@ def test_no_split_is_said_and_none_is_invented(cluster):
     text, folder = cluster(simulate_survey(2000, star_fraction=0))
     assert "no clear split" in text and "no clear split" in (folder / "report.html").read_text()
     assert classes(folder).tolist() == ["unclassified"] * 2000
+    assert "Model:" not in text and not (folder / "sgsep_methods.tex").exists()
 
 
 def test_an_unrecognised_size_must_be_named(cluster):

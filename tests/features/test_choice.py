@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from astropy.table import Table
 
+import sgsep
 from sgsep.catalog.reading import open_catalog
 from sgsep.columns.known import Columns
 from sgsep.columns.options import ColumnOptions
 from sgsep.columns.roles import choose_roles, likely_label
+from sgsep.datasets.simulator import simulate_survey, split_truth
 from sgsep.errors import CatalogError, OptionError
 from sgsep.features.choice import choose_recipe
 
@@ -245,10 +247,13 @@ def test_what_was_made_from_labels_is_no_input(options):
 
 
 @pytest.mark.parametrize("role", ["field", "region"])
-def test_the_label_cannot_group_the_rows(role):
-    options = {"label": "truth", role: "TRUTH"}
-    with pytest.raises(OptionError, match="truth is the label"):
-        choose_roles(columns_of("MAG_r truth", **options), ColumnOptions(**options))
+@pytest.mark.parametrize("name", ["truth", "sg_true_class", "sg_class"])
+def test_the_label_cannot_group_the_rows(role, name):
+    options = {"label": "truth", role: name.upper()}
+    with pytest.raises(OptionError, match=f"{name} is the label"):
+        choose_roles(
+            columns_of("MAG_r truth sg_true_class sg_class", **options), ColumnOptions(**options)
+        )
 
 
 def in_bands(forms, bands="griz"):
@@ -342,3 +347,16 @@ def test_features_are_limited():
     for options in ({"features": names}, {"magnitudes": names[:151]}):
         with pytest.raises(OptionError, match=r"301 features.*limit is 300"):
             recipe_of(" ".join(names), **options)
+
+
+def test_every_column_that_a_model_or_a_match_adds_is_refused_as_an_input():
+    survey = simulate_survey(1500, quasar_fraction=0.2, labelled_fraction=1)
+    photometry, truth = split_truth(survey)
+    result = sgsep.run(survey, label="true_class", models="compact")
+    tables = result.model.classify(survey), sgsep.match(photometry, truth).table
+    added = {*result.predictions, *(name for table in tables for name in table.colnames)}
+    added -= {*survey.colnames, "sg_field", "sg_region", "sg_magnitude"}
+    assert {"sg_psf_star", "sg_flags", "sg_p_quasar_compact", "sg_match_arcsec"} <= added
+    for name in added:
+        with pytest.raises(OptionError, match="gives the answer away"):
+            recipe_of(f"MAG_r truth {name}", label="truth", features=f"+{name}")

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sgsep import run
 from sgsep.catalog.reading import open_catalog
 from sgsep.cli.tables import print_validation
 from sgsep.errors import CatalogError, OptionError, OutputError
@@ -106,11 +107,10 @@ def test_a_score_does_not_lose_to_itself(tmp_path, no_drawing, score, said):
     assert said in finding
 
 
-def test_a_purity_target_is_not_judged_by_errors(tmp_path, no_drawing):
+def test_a_purity_target_is_not_judged_by_errors():
     table = catalog().assign(size=lambda table: table.p)
-    validation = evaluate(table, tmp_path, "p > 0.9", baseline="size > 0.5")
-    asked = {"settings": {"max_contamination": "star=0.01"}}
-    finding = baseline_finding(replace(validation, provenance=asked))
+    options = {"features": "p", "baseline": "size > 0.5", "max_contamination": "star=0.05"}
+    finding = baseline_finding(run(table, label="truth", models="linear", **options).validation)
     dirt = (table.truth[table.p > 0.5] == "galaxy").mean()
     assert "aim at your target" in finding
     assert f"the baseline {dirt:.2%} at" in finding

@@ -6,6 +6,7 @@ from astropy.table import MaskedColumn, Table
 
 from sgsep.catalog.reading import read_catalog
 from sgsep.errors import CatalogError, OptionError
+from sgsep.workflows.inspect import inspect
 from sgsep.workflows.match import match
 
 RA, DEC = np.array([150.0, 150.1, 150.2, 150.3]), np.full(4, 60.0)
@@ -42,10 +43,17 @@ def test_an_epoch_recovers_the_stars(truth, options):
     assert labels_of(truth, radius_arcsec=0.01, **options) == CLASSES
 
 
-def test_the_unit_of_a_motion_is_read():
+@pytest.mark.parametrize(
+    ("unit", "mas"), [("rad/yr", 206_264_806), ("mas.yr**-1", 1), ("arcsec/a", 1000), ("mas", 1)]
+)
+def test_the_unit_of_a_motion_is_read(unit, mas):
     truth = moving()
-    truth["pmra"] = (truth["pmra"] * units.mas / units.yr).to("rad/yr")
+    truth["pmra"] /= mas
+    truth["pmra"].unit = units.UnrecognizedUnit(unit)
     assert labels_of(truth, radius_arcsec=0.01, epoch=2000) == CLASSES
+    truth["pmra"].unit = "km/s"
+    with pytest.raises(CatalogError, match="no unit of proper motion"):
+        match(SURVEY, truth, epoch=2000)
 
 
 def test_motions_are_not_ignored_where_they_matter():
@@ -139,6 +147,20 @@ def test_kept_columns_keep_their_values_and_are_never_inputs(tmp_path, suffix):
     np.testing.assert_array_equal(np.ma.filled(table["Z"], np.nan), [0.5, np.nan, np.nan, 3])
     assert list(np.ma.filled(table["truth_flag"], "")) == ["a", "bcd", "", "f"]
     assert table["truth_MAG_AUTO"][3] == 23
+
+
+def test_kept_columns_do_not_become_the_field_or_the_position():
+    survey = Table({"coord_ra": RA, "coord_dec": DEC, "pointing": [1, 1, 2, 2]})
+    truth = truth_of(label=CLASSES, TILEID=[5, 6, 7, 8], region=list("abcd"))
+    table = match(survey, truth, keep="ra,dec,TILEID,region").table
+    roles = {column.name: column.roles for column in inspect(table).columns if column.roles}
+    assert roles == {
+        "coord_ra": ("ra",),
+        "coord_dec": ("dec",),
+        "pointing": ("field",),
+        "label": ("label",),
+    }
+    assert table["truth_TILEID"].tolist() == [5, 6, 7, 8]
 
 
 SOUTH = SkyCoord([10.5, 200.25], [-0.51, 12.3], unit="deg")

@@ -11,8 +11,6 @@ from sgsep.report.page import Alert
 from sgsep.report.tables import COUNT, EMPTY, PLURALS, Column, Table, model_column
 
 NO_BASELINE = "No cut of the survey's own was found to compare with. Give one with --baseline."
-# The settings that trade errors in one class for errors in another.
-TARGETS = ("max_contamination", "min_completeness")
 
 
 def describe_baseline(validation: Validation) -> str:
@@ -67,8 +65,12 @@ def baseline_table(validation: Validation) -> Table | None:
 
 
 def _targeted_classes(validation: Validation) -> list[str]:
-    asked = str([validation.provenance["settings"].get(target) for target in TARGETS]).lower()
-    return [name for name in validation.classes if name in asked]
+    """A target trades errors in one class for errors in another."""
+    if validation.delivery is None:
+        return []
+    selection = validation.delivery.model.selection
+    targets = {*selection.contamination, *selection.completeness}
+    return [name for name in validation.classes if name in targets]
 
 
 def _rates(model: str, name: str, cells: np.ndarray) -> str:

@@ -12,7 +12,8 @@ from sgsep.evaluation.delivery import Delivery
 from sgsep.evaluation.density import FEWEST_FIELDS, LEAST_ROWS, DensityCheck
 from sgsep.evaluation.expected import Scope
 from sgsep.evaluation.statistics import FEWEST_IN_BIN
-from sgsep.report.drawing import BLUE, COLOURS, GREY, percent_ticks, shorten
+from sgsep.report.drawing import BLUE, COLOURS, GREY, percent_ticks
+from sgsep.report.names import shorten
 from sgsep.report.page import Alert, Part, Plot, Section
 from sgsep.report.sections.sky_maps import map_plots
 from sgsep.report.sections.thresholds import thresholds_table

@@ -12,8 +12,9 @@ from sgsep.expressions import parse
 from sgsep.features.sample import Sample
 from sgsep.features.subsample import evenly_spaced
 from sgsep.model.classes import CLASSES, STAR, UNCLASSIFIED
-from sgsep.report.drawing import BLUE, GREEN, INK, ORANGE, percent_ticks, shorten
+from sgsep.report.drawing import BLUE, GREEN, INK, ORANGE, percent_ticks
 from sgsep.report.figure_layout import row_labels
+from sgsep.report.names import shorten
 from sgsep.report.page import Plot
 
 CLASS_COLOURS = {"star": ORANGE, "galaxy": BLUE, "quasar": GREEN}

@@ -1,15 +1,18 @@
 """A paragraph for a paper's methods, written from the run's own settings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from sgsep.datasets.downloads import recognise_catalog
+from sgsep.datasets.downloads import PublicCatalog, recognise_catalog
 from sgsep.evaluation.statistics import DRAWS, FEWEST_BLOCKS
 from sgsep.evaluation.validation import Validation
+from sgsep.features.sample import Sample
 from sgsep.model.classes import STAR
+from sgsep.model.separator import Separator
 from sgsep.report.page import Section
 from sgsep.report.references import Cite, Methods
 from sgsep.report.sections.baseline import describe_baseline
-from sgsep.training.models import MODELS
+from sgsep.training.models import DEFAULT, MODELS
 
 Pieces = list[str | Cite]
 
@@ -20,8 +23,10 @@ _ADVICE = "This paragraph is for a paper. Add the citations that your data's own
 
 
 def methods_section(validation: Validation) -> Section:
+    sample, cells = validation.sample, validation.tally.overall[0]
+    public = recognise_catalog(sample.roles.label, cells[STAR].sum())
     pieces = [
-        *_data(validation),
+        *_data(sample, validation.provenance, f"{cells.sum():,} labelled objects", public),
         *_classifiers(validation),
         *_training(validation),
         *_scoring(validation),
@@ -29,18 +34,41 @@ def methods_section(validation: Validation) -> Section:
     return Section("Methods", [_ADVICE, Methods(pieces)])
 
 
-def _data(validation: Validation) -> Pieces:
-    sample, roles = validation.sample, validation.sample.roles
-    version = validation.provenance["versions"]["sgsep"]
-    pieces: Pieces = [f"We used sgsep {version} on {validation.tally.overall[0].sum():,}"]
+def label_free_methods_section(
+    sample: Sample, model: Separator, validation: Validation | None, provenance: Mapping[str, Any]
+) -> Section:
+    """`model` was fitted to `sample`. A `validation` only scored it."""
+    pieces: Pieces = [
+        *_data(sample, provenance, f"{len(sample):,} objects"),
+        "No label entered the fit.",
+        _features(sample),
+        "A mixture of skewed Student's t distributions was fitted in size and magnitude, starting "
+        "from the most compact clump that support vector clustering",
+        Cite(["benhur2001"]),
+        "found.",
+        *model.notes,
+        f"The classifier, fitted to the model-labelled rows, was {DEFAULT.in_a_paper}",
+        Cite(DEFAULT.papers),
+        ".",
+        "Expected completeness and contamination are sums of its probabilities.",
+    ]
+    if validation:
+        scored = f"It was then scored on {validation.tally.overall[0].sum():,} labelled objects."
+        pieces += [scored, *_scoring(validation)]
+    return Section("Methods", [_ADVICE, Methods(pieces)])
+
+
+def _data(
+    sample: Sample, provenance: Mapping[str, Any], objects: str, public: PublicCatalog | None = None
+) -> Pieces:
+    roles, opening = sample.roles, f"We used sgsep {provenance['versions']['sgsep']} on {objects}"
+    pieces: Pieces = [opening]
     if sample.simulated:
-        pieces += ["labelled objects of a simulated catalog"]
-    elif public := recognise_catalog(roles.label, validation.tally.overall[0, STAR].sum()):
-        pieces += [f"labelled objects: {public.credit.removesuffix('.')}", Cite(public.papers)]
+        pieces += ["of a simulated catalog"]
+    elif public:
+        pieces = [f"{opening}: {public.credit.removesuffix('.')}", Cite(public.papers)]
     elif roles.survey in _SURVEY_PAPERS:
-        pieces += [f"labelled objects of {roles.survey}", Cite([_SURVEY_PAPERS[roles.survey]])]
-    else:
-        pieces += ["labelled objects"]
+        pieces += [f"of {roles.survey}", Cite([_SURVEY_PAPERS[roles.survey]])]
     return [*pieces, ".", f"Only rows with {roles.where} were used." if roles.where else ""]
 
 
@@ -66,9 +94,7 @@ def _training(validation: Validation) -> Pieces:
     if validation.holdout is None:
         return []
     sample = validation.sample
-    kinds = {noun: sample.recipe.of_kind(kind) for kind, noun in _KINDS.items()}
-    features = [_counted(noun, names) for noun, names in kinds.items() if names]
-    pieces: Pieces = [f"The features were {_listed(features)}."]
+    pieces: Pieces = [_features(sample)]
     if "quasar" in validation.classes:
         pieces += ["One such classifier told stars from galaxies, and a second quasars from both."]
     if sample.seeing is not None:
@@ -93,6 +119,12 @@ def _training(validation: Validation) -> Pieces:
     else:
         pieces += ["Each object was given its likeliest class."]
     return pieces
+
+
+def _features(sample: Sample) -> str:
+    kinds = {noun: sample.recipe.of_kind(kind) for kind, noun in _KINDS.items()}
+    features = [_counted(noun, names) for noun, names in kinds.items() if names]
+    return f"The features were {_listed(features)}."
 
 
 def _depth(validation: Validation) -> Pieces:

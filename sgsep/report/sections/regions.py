@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from sgsep.evaluation.counts import Counts, errors, star_share
 from sgsep.evaluation.holdout import MOST_REGIONS
 from sgsep.evaluation.validation import Validation
-from sgsep.report.drawing import GREY, compared_style, error_bars, percent_ticks, shorten
+from sgsep.report.drawing import GREY, compared_style, error_bars, percent_ticks
 from sgsep.report.figure_layout import row_labels
+from sgsep.report.names import shorten
 from sgsep.report.page import Part, Plot, Section
 from sgsep.report.tables import Column, Table, group_columns, models_shown
 

@@ -13,7 +13,8 @@ from sgsep.evaluation.groups import INNER
 from sgsep.evaluation.statistics import FEWEST_IN_BIN
 from sgsep.evaluation.validation import Validation
 from sgsep.features.sample import Sample
-from sgsep.report.drawing import BLUE, compared_style, percent_ticks, shorten
+from sgsep.report.drawing import BLUE, compared_style, percent_ticks
+from sgsep.report.names import shorten
 from sgsep.report.page import Alert, Part, Plot, Section
 from sgsep.report.sections.limits import limits_table
 from sgsep.report.tables import Table, group_columns

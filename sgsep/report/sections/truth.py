@@ -10,7 +10,8 @@ from sgsep.evaluation.validation import Validation
 from sgsep.features.sample import Sample
 from sgsep.features.subsample import evenly_spaced
 from sgsep.model.classes import named_classes
-from sgsep.report.drawing import INK, percent_ticks, shorten
+from sgsep.report.drawing import INK, percent_ticks
+from sgsep.report.names import shorten
 from sgsep.report.page import Alert, Plot, Section
 from sgsep.report.sections.diagrams import CLASS_COLOURS
 from sgsep.report.sections.other_labels import left_out_table
@@ -28,7 +29,7 @@ def truth_section(validation: Validation) -> Section:
     if unlabelled is not None and not len(unlabelled):
         unlabelled = None
     parts = [
-        _validity_finding(sample, unlabelled),
+        _validity_finding(sample, unlabelled, may_alarm=validation.depth is None),
         _magnitudes_plot(sample, unlabelled),
         _rows_table(validation),
         left_out_table(validation),
@@ -52,14 +53,15 @@ def _rows_table(validation: Validation) -> Table:
     return Table("truth_sample", "The catalog's rows", columns, caption, narrow=True)
 
 
-def _validity_finding(sample: Sample, unlabelled: Sample | None) -> str | Alert:
-    caution = "Beyond that, or for objects selected differently, the figures are no guide."
+def _validity_finding(sample: Sample, unlabelled: Sample | None, *, may_alarm: bool) -> str | Alert:
+    """A verdict that gives the labels' depth has raised the same alarm already."""
+    caution = "Beyond that, or for objects selected differently, they are no guide."
     low, high = _valid_range(sample.magnitude)
     if np.isnan(low):
-        return f"The figures hold within the range of the inputs below. {caution}"
+        return f"The observed figures hold within the range of the inputs below. {caution}"
     text = (
-        f"The figures hold for {sample.recipe.reference_magnitude} from {low:.1f} to {high:.1f}, "
-        "which spans the middle 98% of the truth sample"
+        f"The observed figures hold for {sample.recipe.reference_magnitude} "
+        f"from {low:.1f} to {high:.1f}, which spans the middle 98% of the truth sample"
     )
     for name, target in named_classes(sample.class_count).items():
         ends = _valid_range(sample.magnitude[sample.classes == target])
@@ -69,7 +71,7 @@ def _validity_finding(sample: Sample, unlabelled: Sample | None) -> str | Alert:
     outside = np.nan if unlabelled is None else _share_outside(unlabelled.magnitude, low, high)
     if not np.isnan(outside):
         text += f" Of the unlabelled objects, {outside:.2%} lie outside the range."
-    return Alert(text) if outside > ALARMING_SHARE_OUTSIDE else text
+    return Alert(text) if may_alarm and outside > ALARMING_SHARE_OUTSIDE else text
 
 
 def _ranges_table(sample: Sample, unlabelled: Sample | None) -> Table | None:
