@@ -80,7 +80,7 @@ def _cases(given: argparse.Namespace) -> Iterator[Case]:
 
 
 def _against_truth(case: Case) -> list[str]:
-    """Bold is more than 5 points out, and a star marks an interval that misses."""
+    """A star marks an interval that misses."""
     expected = case.expected(case.model).query("scope == 'all'").set_index("class")
     assigned, cells = case.classified(case.model).sg_class, []
     for name in TARGETS:
@@ -89,9 +89,9 @@ def _against_truth(case: Case) -> list[str]:
             _RATES, (chosen[member].mean(), 1 - member[chosen].mean()), strict=True
         ):
             best, low, high = expected.loc[name, [rate, f"{rate}_low", f"{rate}_high"]]
-            bold, missed = "**" * int(abs(best - true) > 0.05), r"\*" * (not low <= true <= high)
+            missed = r"\*" * (not low <= true <= high)
             span = f"{100 * low:.1f} to {100 * high:.1f}"
-            cells.append(f"{bold}{100 * true:.1f}{bold}{missed}; {100 * best:.1f} ({span})")
+            cells.append(f"{100 * true:.1f}{missed}; {100 * best:.1f} ({span})")
     return cells
 
 
