@@ -38,19 +38,8 @@ def simulate(
 
         sgsep simulate --rows 50000 -o simulated.fits
     """
+    options = dict(locals())
     from sgsep.workflows import simulate as workflow
 
-    survey = workflow.simulate(
-        output,
-        rows=rows,
-        fields=fields,
-        star_fraction=star_fraction,
-        quasar_fraction=quasar_fraction,
-        labelled_fraction=labelled_fraction,
-        labels_to=labels_to,
-        seeing_jump_night=seeing_jump_night,
-        truth=truth,
-        seed=seed,
-        overwrite=overwrite,
-    )
+    survey = workflow.simulate(**options)
     print(f"Wrote {len(survey):,} simulated rows to {output}.")

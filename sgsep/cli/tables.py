@@ -8,9 +8,9 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from sgsep.evaluation.validation import Validation
-from sgsep.report.names import one_line, shorten
 from sgsep.report.page import Alert, Part
 from sgsep.report.tables import Column, Table, abbreviated
+from sgsep.report.user_text import one_line, shorten
 
 MOST_ROWS = 200
 # Within a group of columns, and between groups. The first pair that fits the terminal is used.

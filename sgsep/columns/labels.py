@@ -15,6 +15,7 @@ from sgsep.catalog.block import Categories
 from sgsep.errors import CatalogError, OptionError
 
 MAX_LABELS = 1000
+_MOST_LISTED = 10
 _STAR_WORDS = re.compile("stars?|stellar|point([-_ ]?(like|source))?|unresolved")
 _GALAXY_WORDS = re.compile("galaxy|galaxies|gal|extended|resolved")
 _QUASAR_WORDS = re.compile("qsos?|quasars?")
@@ -121,9 +122,10 @@ def count_labels(labels: Categories) -> Counter[str]:
     return +Counter(dict(zip(labels.values, counts.tolist(), strict=True)))
 
 
-def describe_counts(counts: Counter[str], most: int = 10) -> str:
-    listed = ", ".join(f"{label} ({count:,})" for label, count in counts.most_common(most))
-    return listed + (f" and {len(counts) - most:,} more" if len(counts) > most else "")
+def describe_counts(counts: Counter[str]) -> str:
+    listed = ", ".join(f"{label} ({count:,})" for label, count in counts.most_common(_MOST_LISTED))
+    unlisted = len(counts) - _MOST_LISTED
+    return listed + (f" and {unlisted:,} more" if unlisted > 0 else "")
 
 
 def _is_explained(label: str) -> bool:

@@ -9,7 +9,6 @@ from sgsep.evaluation.groups import INNER
 from sgsep.evaluation.statistics import FEWEST_IN_BIN, has_excess_errors
 from sgsep.evaluation.validation import Validation
 from sgsep.report.contents import leading_sections
-from sgsep.report.names import shorten
 from sgsep.report.page import Part, sentences
 from sgsep.report.sections.class_mix import restated_table
 from sgsep.report.sections.depth import held_out_depth_table
@@ -18,6 +17,7 @@ from sgsep.report.sections.other_labels import left_out_table
 from sgsep.report.sections.thresholds import thresholds_table
 from sgsep.report.sections.verdict import confusion_table, estimates_table, overall_table
 from sgsep.report.tables import COUNT, PLURALS, Column, Table, rate_columns
+from sgsep.report.user_text import shorten
 
 MOST_MAGNITUDE_BINS, MOST_FIELDS = 6, 4
 MOST_FIELDS_FOR_ALL_MODELS = 40

@@ -17,8 +17,8 @@ from matplotlib.ticker import FuncFormatter
 
 from sgsep.evaluation.validation import BASELINE, Validation
 from sgsep.report.figure_layout import Draw, fitted_figure
-from sgsep.report.names import shorten
 from sgsep.report.paper_font import use_paper_font
+from sgsep.report.user_text import shorten
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"

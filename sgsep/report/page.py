@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from sgsep.report.drawing import plot_figure, save_plot
 from sgsep.report.figure_layout import Draw
 from sgsep.report.latex import latex_table
-from sgsep.report.names import one_line
 from sgsep.report.references import Methods
 from sgsep.report.table_files import csv_columns, write_csv
 from sgsep.report.tables import Column, Table
+from sgsep.report.user_text import one_line
 
 
 @dataclass(frozen=True)

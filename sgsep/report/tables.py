@@ -15,6 +15,7 @@ from sgsep.evaluation.validation import Validation
 COUNT, PERCENT, DECIMAL = ",.0f", ".2%", ".4f"
 EMPTY = "\N{EN DASH}"
 PLURALS = {"star": "Stars", "galaxy": "Galaxies", "quasar": "Quasars"}
+_MOST_ROWS_OF_ALL_MODELS = 1000
 
 
 @dataclass(frozen=True)
@@ -129,10 +130,10 @@ def model_column(validation: Validation, models: Sequence[str] | None = None) ->
     return Column("Model", models, shown=[titles[model] for model in models])
 
 
-def models_shown(counts: Counts, most_rows: int = 1000) -> range:
+def models_shown(counts: Counts) -> range:
     """Every model, or only the first if their tables would be long. metrics.csv has them all."""
     models = len(counts.cells)
-    return range(models if models * len(counts.groups) <= most_rows else 1)
+    return range(models if models * len(counts.groups) <= _MOST_ROWS_OF_ALL_MODELS else 1)
 
 
 def group_columns(title: str, groups: Sequence[str], cells: np.ndarray) -> list[Column]:

@@ -93,13 +93,13 @@ def find_layout(lines: Sequence[str], origin: object) -> Layout:
     )
 
 
-def split_cells(line: str, separator: str) -> list[str]:
+def _split_cells(line: str, separator: str) -> list[str]:
     if '"' in line:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "))
     return line.split(separator)
 
 
-def split_words(line: str) -> list[str]:
+def _split_words(line: str) -> list[str]:
     if '"' in line:
         words = line.replace("\t", " ").strip()
         return next(csv.reader([words], delimiter=" ", skipinitialspace=True))
@@ -113,14 +113,14 @@ def _is_filler(line: str) -> bool:
 def _split_best(sample: dict[int, str]) -> tuple[str, dict[int, list[str]]]:
     """The separator that cuts the most lines into the same number of cells, and those cells."""
     splits = [
-        (separator, {number: split_cells(line, separator) for number, line in sample.items()})
+        (separator, {number: _split_cells(line, separator) for number, line in sample.items()})
         for separator in _SEPARATORS
         if any(separator in line for line in sample.values())
     ]
     # Single spaces come last: they differ from runs of blanks only if there are empty cells.
     splits.insert(
         sum(separator != " " for separator, _ in splits),
-        (" ", {number: split_words(line) for number, line in sample.items()}),
+        (" ", {number: _split_words(line) for number, line in sample.items()}),
     )
 
     def agreeing(split: tuple[str, dict[int, list[str]]]) -> int:
@@ -132,7 +132,7 @@ def _split_best(sample: dict[int, str]) -> tuple[str, dict[int, list[str]]]:
 
     best = max(splits, key=agreeing)
     if 2 * agreeing(best) < len(sample) and len(sample) > 1:
-        best = ",", {number: split_cells(line, ",") for number, line in sample.items()}
+        best = ",", {number: _split_cells(line, ",") for number, line in sample.items()}
     return best[0], {n: [cell.strip() for cell in row] for n, row in best[1].items()}
 
 
@@ -148,7 +148,7 @@ def _header(
     if _is_data(first, rest[-1][1] if rest else first):
         for comment in reversed(lines[:number]):
             text = comment.strip(" \r").lstrip("#")
-            names = split_words(text) if separator == " " else split_cells(text, separator)
+            names = _split_words(text) if separator == " " else _split_cells(text, separator)
             if len(names) >= len(_trimmed(first)) and 0 < len(_trimmed(names)) <= len(first):
                 return [name.strip() for name in names], [], number
         return [], [], number
@@ -208,9 +208,9 @@ def _sextractor_layout(comments: Sequence[str], rows: Sequence[str]) -> Layout |
     starts = [int(column[1]) - 1 for column in columns]
     if len(starts) < 2 or starts[0] != 0 or starts != sorted(set(starts)):
         return None
-    if rows and not any(map(_NUMBER.fullmatch, split_words(rows[0]))):
+    if rows and not any(map(_NUMBER.fullmatch, _split_words(rows[0]))):
         return None  # numbered notes above an ordinary header
-    width = max(starts[-1] + 1, len(split_words(rows[0])) if rows else 0)
+    width = max(starts[-1] + 1, len(_split_words(rows[0])) if rows else 0)
     names = Names.unique([column[2] for column in columns])
     return Layout(
         format="SExtractor ASCII_HEAD",

@@ -13,11 +13,11 @@ from sgsep.evaluation.density import FEWEST_FIELDS, LEAST_ROWS, DensityCheck
 from sgsep.evaluation.expected import Scope
 from sgsep.evaluation.statistics import FEWEST_IN_BIN
 from sgsep.report.drawing import BLUE, COLOURS, GREY, percent_ticks
-from sgsep.report.names import shorten
 from sgsep.report.page import Alert, Part, Plot, Section
 from sgsep.report.sections.sky_maps import map_plots
 from sgsep.report.sections.thresholds import thresholds_table
 from sgsep.report.tables import COUNT, EMPTY, PERCENT, PLURALS, Column, Table
+from sgsep.report.user_text import shorten
 
 INTERVAL = "95%"
 _MOST_FIELDS = 1000

@@ -7,9 +7,9 @@ from sgsep.evaluation.counts import Counts, Rate, contamination
 from sgsep.evaluation.groups import named_groups
 from sgsep.evaluation.validation import LeftOut, Validation
 from sgsep.model.classes import named_outcomes
-from sgsep.report.names import shorten
 from sgsep.report.page import Alert
 from sgsep.report.tables import COUNT, PLURALS, Column, Table, rate_columns
+from sgsep.report.user_text import shorten
 
 _MOST_LABELS, _MOST_NAMED = 20, 3
 _ALARMING_RISE = 0.01

@@ -13,9 +13,9 @@ from sgsep.evaluation.curves import Ranking, Reliability, log_loss
 from sgsep.evaluation.validation import LearningHistory, Scores, Validation
 from sgsep.model.classes import STAR
 from sgsep.report.drawing import COLOURS, GREY, compared_style, error_bars, log_ticks, percent_ticks
-from sgsep.report.names import shorten
 from sgsep.report.page import Part, Plot, Section
 from sgsep.report.tables import DECIMAL, PERCENT, PLURALS, Column, Table, model_column
+from sgsep.report.user_text import shorten
 
 # The completeness that weak lensing asks of its galaxies and of its PSF stars.
 LENSING_GALAXIES, PSF_STARS = 0.96, 0.25

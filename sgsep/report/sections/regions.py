@@ -10,9 +10,9 @@ from sgsep.evaluation.holdout import MOST_REGIONS
 from sgsep.evaluation.validation import Validation
 from sgsep.report.drawing import GREY, compared_style, error_bars, percent_ticks
 from sgsep.report.figure_layout import row_labels
-from sgsep.report.names import shorten
 from sgsep.report.page import Part, Plot, Section
 from sgsep.report.tables import Column, Table, group_columns, models_shown
+from sgsep.report.user_text import shorten
 
 
 def regions_section(validation: Validation) -> Section:

@@ -14,10 +14,10 @@ from sgsep.evaluation.statistics import FEWEST_IN_BIN
 from sgsep.evaluation.validation import Validation
 from sgsep.features.sample import Sample
 from sgsep.report.drawing import BLUE, compared_style, percent_ticks
-from sgsep.report.names import shorten
 from sgsep.report.page import Alert, Part, Plot, Section
 from sgsep.report.sections.limits import limits_table
 from sgsep.report.tables import Table, group_columns
+from sgsep.report.user_text import shorten
 
 _OWN_THRESHOLDS = (
     "Each held-out region is scored with thresholds that were set without it, so these curves are "

@@ -11,12 +11,12 @@ from sgsep.features.sample import Sample
 from sgsep.features.subsample import evenly_spaced
 from sgsep.model.classes import named_classes
 from sgsep.report.drawing import INK, percent_ticks
-from sgsep.report.names import shorten
 from sgsep.report.page import Alert, Plot, Section
 from sgsep.report.sections.diagrams import CLASS_COLOURS
 from sgsep.report.sections.other_labels import left_out_table
 from sgsep.report.sections.trends import magnitude_label
 from sgsep.report.tables import COUNT, PERCENT, PLURALS, Column, Table
+from sgsep.report.user_text import shorten
 
 VALID_QUANTILES = (0.01, 0.99)
 # Unlabelled rows like the labelled ones would have 2% outside those quantiles.
