@@ -42,7 +42,7 @@ def match(
         str | None, _option("EXPR", "Use only these rows of TRUTH, such as 'ZWARN == 0'.")
     ] = None,
     truth_epoch: Annotated[
-        float | None, _option("YEAR", "Default: its ref_epoch, or else that of Gaia DR3.")
+        float | None, _option("YEAR", "Default: its ref_epoch; else 2000 for J2000 names, or 2016.")
     ] = None,
     truth_ra: _Column = None,
     truth_dec: _Column = None,

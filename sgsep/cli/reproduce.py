@@ -25,7 +25,9 @@ def reproduce(
 ) -> None:
     """Run a published study again, and report beside its figures.
 
-    longo and kim2015 download public catalogs, unless SGSEP_DATA names a copy. Example:
+    longo and kim2015 download public catalogs, unless SGSEP_DATA names a copy.
+
+    Example:
 
         sgsep reproduce longo -o longo
     """
