@@ -1,5 +1,6 @@
 """The `classify` command."""
 
+import sys
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -81,11 +82,9 @@ def classify(
         sgsep classify results survey.fits -o stars.fits --max-contamination star=2% --report stars
         sgsep classify model.sgsep tiles/ -o classified --workers 4 --resume
     """
-    import pyarrow
-
+    _start_arrow(needs_pandas=bool(report or dask.workers or dask.scheduler))
     from sgsep.workflows import classify as workflow
 
-    pyarrow.set_cpu_count(thread_count())
     try:
         done = workflow.classify(
             model,
@@ -111,6 +110,28 @@ def classify(
     _print_summary(done, output)
     if done.page:
         print(printable(f"Report: {report}/report.html"))
+
+
+def _start_arrow(*, needs_pandas: bool) -> None:
+    """To tell if its first array is a Series, pyarrow imports pandas: a quarter of a short job.
+
+    Once that has failed, it tries again only when it is asked for a DataFrame.
+    """
+    import pyarrow
+
+    pyarrow.set_cpu_count(thread_count())
+    if not needs_pandas:
+        sys.meta_path.insert(0, finder := _NoPandas())
+        try:
+            pyarrow.array([])
+        finally:
+            sys.meta_path.remove(finder)
+
+
+class _NoPandas:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
 
 
 def _print_summary(done: "Classified", output: Path) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core import caching, event, serialize
+from numba.core.runtime import rtsys
 
 from sgsep.progress import announce
 
@@ -35,6 +36,11 @@ class _Cache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file: Any = _CacheFiles(Path(self.cache_path), self._impl.filename_base)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it can compile, and scipy.linalg, in 0.2 s."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):

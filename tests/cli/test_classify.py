@@ -307,3 +307,14 @@ def test_hats_through_lsdb_as_documented_and_through_classify(
         read = sgsep.read_catalog(name)
         assert len(read) == len(survey)
         assert name == "narrow" or set(survey.colnames) < set(read.colnames)
+
+
+def test_a_plain_job_imports_no_library_that_it_does_not_use(model, expected, tiles, tmp_path):
+    code = "import sys, atexit; from sgsep.cli.app import main\n"
+    code += "atexit.register(lambda: print(*sys.modules)); main()"
+    command = [sys.executable, "-c", code, "classify", model, tiles, "-o", tmp_path / "out"]
+    for _ in range(2):  # the first may have to compile
+        printed = subprocess.check_output([*command, "--overwrite"], text=True)
+    assert_classified(tmp_path / "out", expected)
+    assert "numba" in printed.split()
+    assert not {"pandas", "scipy.linalg", "sklearn", "matplotlib"} & set(printed.split())
