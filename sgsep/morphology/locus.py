@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sgsep.solvers.windows import crowded_windows
+
 # Widths in ln(size). The gap is twice as wide as the pile.
 PILE_WIDTHS = (0.04, 0.08, 0.16)
 BRIGHT_SHARES = tuple(0.7**step for step in range(12))
@@ -139,30 +141,21 @@ def _piles(log_size: np.ndarray, brighter_share: np.ndarray, field: np.ndarray) 
     # Spacing the fields out along one axis lets one sorted search serve them all.
     position = log_size + _FIELD_SPACING * field
     order = np.argsort(position)
-    piles, searched = [], [position[order]] * 2
+    windows, searched = [], [position[order]] * 2
     for share in BRIGHT_SHARES:
         order = order[brighter_share[order] < share]
-        positions, codes = position[order], field[order]
-        searched = [*searched[-2:], positions]
-        field_start = np.searchsorted(codes, codes)
-        near_start = np.searchsorted(positions, positions - LEAST_SHARPNESS)
-        for width in PILE_WIDTHS:
-            count = np.searchsorted(positions, positions + width) - np.arange(len(order))
-            end = np.searchsorted(positions, positions + 3 * width)
-            local = (2 * count - end + near_start) / np.sqrt(end - near_start)
-            first = np.flatnonzero(local >= LIKELY_SIGNIFICANCE)
-            first = first[~_slides(positions[first], width, count[first], searched[0])]
-            count, total = count[first], end[first] - field_start[first]
-            centre, shares = log_size[order[first + count // 2]], np.full(len(first), share)
-            significance = (2 * count - total) / np.sqrt(total)
-            piles.append((codes[first], centre, count, shares, significance, local[first]))
-    return _Piles(*map(np.concatenate, zip(*piles, strict=True)))
-
-
-def _slides(start: np.ndarray, width: float, count: np.ndarray, deeper: np.ndarray) -> np.ndarray:
-    """Which windows go on to smaller sizes among twice the rows, as saturated stars do."""
-    low, high = (np.searchsorted(deeper, start - each) for each in (LEAST_SHARPNESS, width / 4))
-    return high - low > count / 2 + 2
+        searched = [*searched[-2:], position[order]]
+        # Among twice the rows, a pile of saturated stars goes on to smaller sizes.
+        near, first, count, end = crowded_windows(
+            searched[-1], searched[0], PILE_WIDTHS, LEAST_SHARPNESS, LIKELY_SIGNIFICANCE
+        )
+        codes = field[order]
+        total = end - codes.searchsorted(codes[first])
+        shares = np.full(len(first), share)
+        windows.append((order[first + count // 2], count, shares, total, end - near))
+    middle, count, shares, *totals = map(np.concatenate, zip(*windows, strict=True))
+    significances = ((2 * count - total) / np.sqrt(total) for total in totals)
+    return _Piles(field[middle], log_size[middle], count, shares, *significances)
 
 
 def _artefact_ceilings(
@@ -212,5 +205,9 @@ def _stands_above_artefacts(excess: np.ndarray, share: np.ndarray) -> bool:
 def _best_in_each_field(
     codes: np.ndarray, significance: np.ndarray, allowed: np.ndarray
 ) -> np.ndarray:
-    ranked = np.flatnonzero(allowed)[np.argsort(-significance[allowed], kind="stable")]
-    return ranked[np.unique(codes[ranked], return_index=True)[1]]
+    """Of those that tie, the first."""
+    piles = np.flatnonzero(allowed)
+    best = np.full(codes.max(initial=0) + 1, -np.inf)
+    np.maximum.at(best, codes[piles], significance[piles])
+    piles = piles[significance[piles] == best[codes[piles]]]
+    return piles[np.unique(codes[piles], return_index=True)[1]]
