@@ -1,13 +1,14 @@
 """A sum of small kernel expansions, each in coordinates of its own: sum_m f_m(A_m (x - o))."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from sgsep.solvers.compilation import compiled, inlined
 from sgsep.solvers.expansion import Expansion, add_terms, map_rows
 from sgsep.solvers.kernels import KernelCode
-from sgsep.solvers.lanes import WIDTH, fill, load, store
+from sgsep.solvers.lanes import HAS_MANY_REGISTERS, WIDTH, fill, load, store
 from sgsep.solvers.tiles import aligned_empty, to_tiles
 
 
@@ -25,9 +26,7 @@ class Committee:
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """The sum for each row of a finite (n, d) matrix."""
-        centres = np.array([member.centres for member in self.members], np.float32)
-        weights = np.array([member.weights for member in self.members], np.float32)
-        code, metrics = self.members[0].kernel.code, np.ascontiguousarray(self.metrics, np.float32)
+        code, (metrics, centres, weights) = self.members[0].kernel.code, self._stacked
 
         def evaluate(part: np.ndarray) -> np.ndarray:
             tiles = to_tiles(part - self.origin, np.float32)
@@ -37,6 +36,14 @@ class Committee:
             return values.ravel()
 
         return map_rows(evaluate, rows, weights.size)
+
+    @cached_property
+    def _stacked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return (
+            np.ascontiguousarray(self.metrics, np.float32),
+            np.array([member.centres for member in self.members], np.float32),
+            np.array([member.weights for member in self.members], np.float32),
+        )
 
 
 @compiled
@@ -61,7 +68,15 @@ def _add_members(
 def project(matrix: np.ndarray, tiles: np.ndarray, product: np.ndarray) -> None:
     """`matrix` times each row. Unlike BLAS, it rounds a row alike in any company."""
     for t in range(len(tiles)):
-        for p in range(matrix.shape[0]):
+        paired = len(matrix) // 2 * 2 if HAS_MANY_REGISTERS else 0
+        for p in range(0, paired, 2):
+            first = second = fill(tiles, 0.0)
+            for q in range(matrix.shape[1]):
+                x = load(tiles, (t, q))
+                first, second = first + x * matrix[p, q], second + x * matrix[p + 1, q]
+            store(product, (t, p), first)
+            store(product, (t, p + 1), second)
+        for p in range(paired, len(matrix)):
             running = fill(tiles, 0.0)
             for q in range(matrix.shape[1]):
                 running += load(tiles, (t, q)) * matrix[p, q]

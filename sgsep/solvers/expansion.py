@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from sgsep.solvers.compilation import compiled, inlined
-from sgsep.solvers.kernels import Kernel, KernelCode, kernel_lanes
-from sgsep.solvers.lanes import WIDTH, fill, load, store
+from sgsep.solvers.kernels import RBF, Kernel, KernelCode, four_rbf_lanes, kernel_lanes
+from sgsep.solvers.lanes import HAS_MANY_REGISTERS, WIDTH, fill, load, store
 from sgsep.solvers.threads import map_threads, thread_count
 from sgsep.solvers.tiles import tile_count, to_tiles
 
@@ -34,15 +35,16 @@ class Expansion:
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """f of each row of a finite (n, d) matrix."""
-        terms, dtype = self._terms(), self.centres.dtype
+        terms, dtype = self._terms, self.centres.dtype
         return map_rows(lambda part: _run(terms, to_tiles(part, dtype)), rows, len(terms[1]))
 
     def on_tiles(self, tiles: np.ndarray) -> np.ndarray:
         """f of rows that are already tiled, their padding included."""
-        terms = self._terms()
+        terms = self._terms
         parts = _parts(len(tiles), len(terms[1]), len(tiles))
         return np.concatenate(map_threads(lambda part: _run(terms, tiles[part]), parts))
 
+    @cached_property
     def _terms(self) -> _Terms:
         centres, weights = self.centres, self.weights
         linear = np.zeros(0) if self.linear is None else self.linear
@@ -109,10 +111,19 @@ def add_terms(
     t: int,
 ) -> Any:
     """The float64 lanes `value`, plus sum_j w_j k(x, c_j) for the rows of tile t."""
+    in_fours = HAS_MANY_REGISTERS and tiles.itemsize == 4 and code[0] == RBF
     # Short sums in the tiles' precision cost no digits, and spare most conversions.
     for first in range(0, len(centres), _TERMS_PER_PARTIAL_SUM):
-        partial = fill(tiles, 0.0)
-        for j in range(first, min(first + _TERMS_PER_PARTIAL_SUM, len(centres))):
-            partial += kernel_lanes(code, tiles, t, centres, j) * weights[j]
+        partial, stop = fill(tiles, 0.0), min(first + _TERMS_PER_PARTIAL_SUM, len(centres))
+        j = first
+        while in_fours and j + 4 <= stop:
+            a, b, c, d = four_rbf_lanes(code, tiles, t, centres, j)
+            partial += a * weights[j]
+            partial += b * weights[j + 1]
+            partial += c * weights[j + 2]
+            partial += d * weights[j + 3]
+            j += 4
+        for last in range(j, stop):
+            partial += kernel_lanes(code, tiles, t, centres, last) * weights[last]
         value += partial
     return value

@@ -17,7 +17,7 @@ from sgsep.solvers.lanes import WIDTH, absolute, exp2, fill, load, store
 from sgsep.solvers.tiles import aligned_empty, to_tiles
 
 KERNEL_NAMES = ("rbf", "laplacian", "poly", "linear")
-_RBF, _LAPLACIAN = 0, 1
+RBF, _LAPLACIAN = 0, 1
 _LOG2_E = math.log2(math.e)
 
 KernelCode = tuple[int, float, float, int]
@@ -63,7 +63,7 @@ def kernel_lanes(code: KernelCode, tiles: np.ndarray, t: int, centres: np.ndarra
     """k between the rows of tile t and centre j."""
     kind, gamma, coef0, degree = code
     running = fill(tiles, 0.0)
-    if kind == _RBF:
+    if kind == RBF:
         # Differences are taken directly: the expanded square loses digits in float32.
         for k in range(centres.shape[1]):
             difference = load(tiles, (t, k)) - centres[j, k]
@@ -79,6 +79,21 @@ def kernel_lanes(code: KernelCode, tiles: np.ndarray, t: int, centres: np.ndarra
             power *= running * gamma + coef0
         return power
     return exp2(running * (-gamma * _LOG2_E))
+
+
+@inlined
+def four_rbf_lanes(
+    code: KernelCode, tiles: np.ndarray, t: int, centres: np.ndarray, j: int
+) -> tuple[Any, Any, Any, Any]:
+    """The same for the RBF and four centres from j on, which share each load of the rows."""
+    a = b = c = d = fill(tiles, 0.0)
+    for k in range(centres.shape[1]):
+        x = load(tiles, (t, k))
+        to_a, to_b = x - centres[j, k], x - centres[j + 1, k]
+        to_c, to_d = x - centres[j + 2, k], x - centres[j + 3, k]
+        a, b, c, d = a + to_a * to_a, b + to_b * to_b, c + to_c * to_c, d + to_d * to_d
+    scale = -code[1] * _LOG2_E
+    return exp2(a * scale), exp2(b * scale), exp2(c * scale), exp2(d * scale)
 
 
 @compiled

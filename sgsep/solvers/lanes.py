@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import models, overload, register_model
 
 WIDTH = 64
+# AVX-512's registers hold eight float32 lanes, so several sums can run at once. AVX2's hold two.
+HAS_MANY_REGISTERS = "+avx512f" in (vars(config)["CPU_FEATURES"] or codegen.get_host_cpu_features())
 _INT32 = ir.IntType(32)
 # Numba's own annotation would have callers pass the typing context.
 intrinsic: Callable[..., Any] = extending.intrinsic
