@@ -87,6 +87,15 @@ def to_arrow(values: np.ndarray) -> pa.Array:
     if data.dtype.kind == "V":
         return pa.array(data.tolist(), pa.binary(), mask)
     data = np.asarray(data, data.dtype.newbyteorder("="))
+    if data.dtype.kind == "U" and data.itemsize:
+        points = np.ascontiguousarray(data).view(np.uint32)
+        if points.max(initial=0) < 128:  # Arrow encodes cell by cell, ten times slower
+            data = points.astype(np.uint8).view(f"S{data.itemsize // 4}")
+    if data.dtype.kind == "S" and data.itemsize and mask is None:
+        content = np.ascontiguousarray(data).view(np.uint8)
+        if content.min(initial=1):  # no cell is padded, so their bytes stand as Arrow wants them
+            kind, buffers = pa.binary(data.itemsize), [None, pa.py_buffer(content)]
+            return plain(pa.Array.from_buffers(kind, len(data), buffers))
     try:
         return plain(pa.array(data, mask=mask))
     except UnicodeError:

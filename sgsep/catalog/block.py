@@ -40,6 +40,11 @@ class Block:
     def __len__(self) -> int:
         return self.columns.num_rows
 
+    def part(self, rows: slice) -> "Block":
+        """`rows` must give its start."""
+        start, first_row = self.start + rows.start, self.first_row + rows.start
+        return Block(self.columns[rows], start, self.origin, first_row, self.unit_of)
+
     def width(self, name: str) -> int:
         """The number of elements in a vector column; 1 for any other."""
         column = self.columns[name]

@@ -124,8 +124,11 @@ class Catalog:
 
         Text is read faster if `numeric` names the columns whose spelling does not matter.
         """
-        names, start = list(dict.fromkeys(names)), 0
-        for source, first_row, chunk in prefetch(self.chunks(names, numeric)):
+        return prefetch(self._blocks(list(dict.fromkeys(names)), numeric))
+
+    def _blocks(self, names: Sequence[str], numeric: Sequence[str]) -> Iterator[Block]:
+        start = 0
+        for source, first_row, chunk in self.chunks(names, numeric):
             yield self.block(source, chunk, names, start, first_row)
             start += len(chunk)
         if not start:

@@ -243,7 +243,8 @@ def _as_table(columns: Mapping[str, np.ndarray | Categories]) -> pa.Table:
     fields, arrays = [], []
     for name, values in columns.items():
         if isinstance(values, Categories):
-            codes = pa.array(values.codes, pa.int32(), mask=values.codes < 0)
+            absent = values.codes < 0
+            codes = pa.array(values.codes, pa.int32(), mask=absent if absent.any() else None)
             array = pa.DictionaryArray.from_arrays(codes, pa.array(values.values, pa.string()))
             fixed = bool(values.values)
         else:

@@ -5,7 +5,7 @@ Masking comes before any arithmetic: 99 - 99 is 0, the difference that a star ha
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
@@ -36,13 +36,19 @@ class Validity:
         with np.errstate(over="ignore"):
             masked = values.astype(precision or values.dtype)
             single = masked.astype(np.float32, copy=False)
-        invalid = (single <= self.low) | (single >= self.high)
-        if self.codes:
-            # Codes are large, so few values need the search.
-            suspects = np.flatnonzero(np.abs(single) >= min(map(abs, self.codes)))
-            invalid[suspects] |= np.isin(single[suspects], np.array(self.codes, np.float32))
-        np.putmask(masked, invalid, np.nan)
+        # Most columns have no code, and their extremes show that for a fraction of the work.
+        least = np.fmin.reduce(single, axis=None, initial=np.inf)
+        most = np.fmax.reduce(single, axis=None, initial=-np.inf)
+        tests = [single == code for code in self._codes if least <= code <= most]
+        tests += [single <= self.low] if least <= self.low else []
+        tests += [single >= self.high] if most >= self.high else []
+        if tests:
+            masked.ravel("K")[np.flatnonzero(reduce(np.logical_or, tests).ravel("K"))] = np.nan
         return masked
+
+    @cached_property
+    def _codes(self) -> list[float]:
+        return np.array(self.codes, np.float32).tolist()
 
     def not_detected(self, values: np.ndarray) -> np.ndarray:
         """Which missing magnitudes, such as 99 and 37.5, say that the object is too faint.

@@ -60,14 +60,14 @@ def sample_of(block: Block, roles: Roles, recipe: FeatureRecipe) -> Sample:
     if roles.derives_latitude and ra is not None and dec is not None:
         columns = block.columns.append_column(GALACTIC_LATITUDE, [galactic_latitude(ra, dec)])
         block = replace(block, columns=columns)
-    source = MaskedBlock(block, roles.validity)
+    source, (features, magnitude) = MaskedBlock(block, roles.validity), recipe.read(block)
     return Sample(
         simulated=False,
         roles=roles,
         recipe=recipe,
         rows=np.arange(block.start, block.start + len(block)),
-        features=recipe.matrix(block),
-        magnitude=recipe.magnitude(block),
+        features=features,
+        magnitude=magnitude,
         label=block.text(roles.label) if roles.label else None,
         field=read_field(block, roles.field),
         region=block.text(roles.region) if roles.region else None,

@@ -1,6 +1,7 @@
 """How a catalog's columns become the matrix of features. A saved model carries its recipe."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class FeatureRecipe:
     units: dict[str, str] = field(default_factory=dict)
     stand_ins: dict[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         """The catalog columns that the recipe reads."""
         expressions = filter(None, (*self.names, self.reference_magnitude))
@@ -44,12 +45,19 @@ class FeatureRecipe:
     def of_kind(self, kind: str) -> tuple[str, ...]:
         return tuple(n for n, its in zip(self.names, self.kinds, strict=True) if its == kind)
 
+    def read(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """The `matrix`, and each row's reference magnitude."""
+        source = self.source(block)
+        return self._matrix(source), _evaluate((self.reference_magnitude or "nan",), source)[:, 0]
+
     def matrix(self, block: Block) -> np.ndarray:
         """One float32 row per row of the block, in Fortran order, with NaN where missing.
 
         Where the catalog says that a magnitude is too faint, that NaN is `NOT_DETECTED`.
         """
-        source = self.source(block)
+        return self._matrix(self.source(block))
+
+    def _matrix(self, source: MaskedBlock) -> np.ndarray:
         matrix = _evaluate(self.names, source)
         for column, text, kind in zip(matrix.T, self.names, self.kinds, strict=True):
             if kind == "magnitude" and (reads := parse(text).numbers):
@@ -60,9 +68,6 @@ class FeatureRecipe:
             dark = np.flatnonzero(np.isnan(matrix[:, self.kinds.index("magnitude")]))
             matrix[dark[~(np.abs(matrix[dark]) > 0).any(axis=1)]] = np.nan
         return matrix
-
-    def magnitude(self, block: Block) -> np.ndarray:
-        return _evaluate((self.reference_magnitude or "nan",), self.source(block))[:, 0]
 
     def source(self, block: Block) -> MaskedBlock:
         """The recipe's columns, as its expressions read them."""
@@ -76,5 +81,6 @@ def _evaluate(expressions: tuple[str, ...], source: MaskedBlock) -> np.ndarray:
     with np.errstate(over="ignore"):
         for column, text in zip(matrix.T, expressions, strict=True):
             column[:] = parse(text).evaluate(source)
-            column[np.isinf(column)] = np.nan
+    if (infinite := np.isinf(matrix)).any():
+        matrix[infinite] = np.nan
     return matrix

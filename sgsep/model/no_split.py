@@ -28,7 +28,7 @@ class NoSplit:
     def score(self, block: Block) -> dict[str, np.ndarray | Categories]:
         screened, marks = None, {}
         if self.screen:
-            features, magnitude = self.recipe.matrix(block), self.recipe.magnitude(block)
+            features, magnitude = self.recipe.read(block)
             quality = self.recipe.quality.read(block)
             ratios = self.seeing.in_block(block, quality) if self.seeing else None
             screened = self.screen(features, magnitude, quality, ratios, self.seeing)

@@ -1,9 +1,11 @@
 """A trained separator: catalog rows in; class, probability and flags out."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntFlag
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -39,7 +41,7 @@ from sgsep.morphology.seeing import Seeing
 from sgsep.solvers.expansion import Expansion
 from sgsep.solvers.threads import map_threads, thread_count
 
-_ROWS_IN_CACHE = 32_768
+_ROWS_IN_CACHE = 65_536
 # Not every model writes these, and another model's would contradict its classes.
 OPTIONAL_COLUMNS = ("sg_p_galaxy", "sg_p_quasar", "sg_psf_star")
 # A few saturated objects are galaxies with bright nuclei. PSF stars must be nearly as sure.
@@ -87,6 +89,10 @@ class Decision(NamedTuple):
         assigned = columns["sg_class"].codes.astype(np.int8)
         assigned[assigned > len(others)] = UNCLASSIFIED
         return cls(assigned, with_galaxies(others), columns["sg_flags"])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Decision"]) -> "Decision":
+        return cls(*map(np.hstack, zip(*parts, strict=True)))
 
     def overrule(self, screened: Screened) -> None:
         """Artefacts have no class, and saturated rows are stars."""
@@ -173,7 +179,7 @@ class Separator:
         field = self.seeing.field if self.seeing else ()
         return tuple(dict.fromkeys((*self.recipe.columns, *field, *self._quality.columns)))
 
-    @property
+    @cached_property
     def _quality(self) -> Quality:
         placed = self.seeing is not None and self.seeing.follows_position
         return self.recipe.quality.only(MEASURES * bool(self.screen) + POSITION * placed)
@@ -211,20 +217,27 @@ class Separator:
         """What `decide` takes."""
         places = self._quality.only(POSITION)
         ratios = self.seeing.in_block(block, places.read(block)) if self.seeing else None
-        return self.recipe.matrix(block), self.recipe.magnitude(block), ratios
+        return *self.recipe.read(block), ratios
 
     def score(self, block: Block) -> dict[str, np.ndarray | Categories]:
         """The added columns for one block of rows: sg_class, the probabilities and sg_flags."""
+        parts = map_threads(self._score_part, map(block.part, _parts(len(block))))
+        decisions, psf_stars = zip(*parts, strict=True)
+        marks = {"sg_psf_star": np.concatenate(psf_stars)} if self.screen else {}
+        return Decision.joined(decisions).columns() | marks
+
+    def _score_part(self, block: Block) -> tuple[Decision, np.ndarray | None]:
+        """With the marks of the PSF stars, if the model gives those."""
         features, magnitude, ratios = self.read(block)
-        decision, marks = self.decide(features, magnitude, ratios), {}
+        decision = self._decide(features, magnitude, ratios)
         if block.origin in self.shifted:
             decision.flags[:] |= np.int16(Flag.SHIFTED)
-        if self.screen:
-            quality = self._quality.only(MEASURES).read(block)
-            screened = self.screen(features, magnitude, quality, ratios, self.seeing)
-            decision.overrule(screened)
-            marks["sg_psf_star"] = screened.fit_for_psf & (decision.p_star >= _PSF_P_STAR)
-        return decision.columns() | marks
+        if not self.screen:
+            return decision, None
+        quality = self._quality.only(MEASURES).read(block)
+        screened = self.screen(features, magnitude, quality, ratios, self.seeing)
+        decision.overrule(screened)
+        return decision, screened.fit_for_psf & (decision.p_star >= _PSF_P_STAR)
 
     def decide_on(self, sample: Sample) -> Decision:
         decision = self.decide(sample.features, sample.magnitude, sample.seeing)
@@ -236,18 +249,13 @@ class Separator:
         self, features: np.ndarray, magnitude: np.ndarray, seeing: np.ndarray | None = None
     ) -> Decision:
         """The decision for each row of features, given its seeing, before any screen."""
-        count = len(features) // _ROWS_IN_CACHE + 1
-        if count > 1:
-            count += -count % thread_count()
 
-        def decide_part(number: int) -> Decision:
-            part = slice(len(features) * number // count, len(features) * (number + 1) // count)
+        def decide_part(part: slice) -> Decision:
             return self._decide(
                 features[part], magnitude[part], None if seeing is None else seeing[part]
             )
 
-        decisions = map_threads(decide_part, range(count))
-        return Decision(*map(np.hstack, zip(*decisions, strict=True)))
+        return Decision.joined(map_threads(decide_part, _parts(len(features))))
 
     def _decide(
         self, features: np.ndarray, magnitude: np.ndarray, ratios: np.ndarray | None
@@ -293,3 +301,11 @@ class Separator:
             for stage, chance in zip(self.stages, chances, strict=True):
                 chance[unusual] = stage.backup.of_features(np.column_stack(inputs))
         return chances
+
+
+def _parts(rows: int) -> list[slice]:
+    """Equal runs of rows that stay in the processor's cache, the same number for each thread."""
+    count = rows // _ROWS_IN_CACHE + 1
+    if count > 1:
+        count += -count % thread_count()
+    return [slice(*ends) for ends in pairwise(rows * n // count for n in range(count + 1))]

@@ -165,6 +165,8 @@ class Rows:
                     2
                 )
             beyond = (values - values.clip(low, high)) / width
+            if 2 * np.count_nonzero(beyond) < len(beyond) - 1:
+                continue
             # Half of an exposure's rows can be cosmic rays, which are smaller than stars.
             distance = max(np.median(beyond), -np.percentile(beyond, 75 if kind == "size" else 50))
             excess, offset = distance / self._margin(feature), float(np.median(values - median))

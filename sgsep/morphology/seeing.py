@@ -127,8 +127,7 @@ class Seeing:
         quality = recipe.quality.only((SATURATED, *POSITION * self.follows_position))
         needed = (*rows.recipe.columns, *quality.columns)
         for block in catalog.blocks([*needed, *field], numeric=needed):
-            features, magnitude = rows.recipe.matrix(block), rows.recipe.magnitude(block)
-            rows.add(features, magnitude, read_field(block, field), quality.read(block))
+            rows.add(*rows.recipe.read(block), read_field(block, field), quality.read(block))
         seeing = replace(self, field=field)
         return (seeing._rescaled(rows) or seeing._unless_namesakes(rows)).updated(rows)
 

@@ -11,7 +11,8 @@ from astropy.table import Table
 import sgsep
 from sgsep.catalog.writing import write_table
 from sgsep.datasets.simulator import simulate_survey
-from sgsep.errors import ModelFileError
+from sgsep.errors import CatalogError, ModelFileError
+from sgsep.model import separator
 from sgsep.model.separator import Flag
 from sgsep.model.storage import MOST_BYTES, save_model
 
@@ -172,3 +173,11 @@ def test_models_stored_in_format_2_give_their_stored_scores(name):
     np.testing.assert_allclose(out["sg_p_star"], rows[f"p_star_{name}"], atol=2e-5)
     assert list(out["sg_class"]) == list(rows[f"class_{name}"])
     assert list(out["sg_flags"]) == list(rows[f"flags_{name}"])
+
+
+def test_a_bad_cell_is_named_by_its_row_in_any_part_of_a_block(model, survey, monkeypatch):
+    monkeypatch.setattr(separator, "_ROWS_IN_CACHE", 500)
+    frame = survey.to_pandas().astype({"MAG_g": str})
+    frame.loc[3210, "MAG_g"] = "cloud"
+    with pytest.raises(CatalogError, match="Row 3,211 of the table has 'cloud'"):
+        model.classify(frame)

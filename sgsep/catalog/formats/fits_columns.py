@@ -73,7 +73,9 @@ class FitsColumn:
 
     def _values(self, stored: np.ndarray) -> pa.Array:
         if self.code == "A":
-            return pc.ascii_rtrim(to_arrow(stored), " ")
+            stored = np.ascontiguousarray(stored)
+            has_spaces = (stored.view(np.uint8) == ord(" ")).any()
+            return pc.ascii_rtrim(to_arrow(stored), " ") if has_spaces else to_arrow(stored)
         if stored.dtype.kind == "S":
             return pa.array(stored == b"T", mask=(stored != b"T") & (stored != b"F"))
         values = stored = stored.astype(stored.dtype.newbyteorder("="))
