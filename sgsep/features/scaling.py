@@ -8,6 +8,7 @@ import numpy as np
 
 from sgsep.columns.missing import is_not_detected
 from sgsep.features.subsample import evenly_spaced
+from sgsep.solvers.arcsinh import arcsinh
 from sgsep.solvers.imputation import REACH, impute
 
 _MOST_ROWS = 100_000
@@ -45,7 +46,7 @@ class Scaling:
         kind = np.array(kinds or ["magnitude"] * features.shape[1])
         softening = np.array([_softening(column) for column in features.T], np.float32)
         softening[np.isin(kind, ("magnitude", "colour"))] = 0
-        softened = _soften(features.copy("F"), softening)
+        softened = _soften(np.array(features, np.float32, order="F"), softening)
         median, gain = np.array([_centre_and_gain(each) for each in softened.T], np.float32).T
         mean, precision = _gaussian(np.where(gain > 0, (softened - median.astype(float)) * gain, 0))
         # A colour's gaps only repeat those of its magnitudes.
@@ -72,7 +73,7 @@ class Scaling:
         values -= self.mean
         impute(values, np.flatnonzero(missing.any(axis=1)), self.precision)
         values += self.mean
-        np.arcsinh(values, out=values)
+        arcsinh(values)
         values /= self.deviation
         return scaled
 
@@ -87,7 +88,7 @@ def _soften(values: np.ndarray, softening: np.ndarray) -> np.ndarray:
     """In place, and finite whatever the ratio."""
     with np.errstate(over="ignore"):
         for k in np.flatnonzero(softening):
-            values[:, k] = np.arcsinh((values[:, k] / softening[k]).clip(-1e30, 1e30))
+            arcsinh((values[:, k] / softening[k]).clip(-1e30, 1e30, out=values[:, k]))
     return values
 
 

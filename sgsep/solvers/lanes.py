@@ -217,3 +217,18 @@ def exp2(_: Any, lanes: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", x, x.type(floor)), scaled, x.type(0.0))
 
     return _lanewise(emit, lanes)
+
+
+@intrinsic
+def binary_parts(_: Any, lanes: Any) -> Any:
+    """m and e, such that the positive float32 `lanes` are m * 2**e, with m within sqrt(2) of 1."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        integers, floats = ir.VectorType(_INT32, WIDTH), values[0].type
+        bits, least = builder.bitcast(values[0], integers), np.float32(0.5**0.5).view(np.int32)
+        exponent = builder.ashr(builder.sub(bits, integers(int(least))), integers(23))
+        mantissa = builder.sub(bits, builder.shl(exponent, integers(23)))
+        parts = builder.bitcast(mantissa, floats), builder.sitofp(exponent, floats)
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(lanes, 2)(lanes), generate
