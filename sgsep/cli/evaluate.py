@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from sgsep.arguments import as_keywords
+from sgsep.cli.arrow import start_arrow
 from sgsep.cli.options import Catalogs, Output, Overwrite, Verbose, with_options
 from sgsep.columns.options import ColumnOptions
 
@@ -37,6 +38,7 @@ def evaluate(
 
         sgsep evaluate survey.fits --label true_class --score CLASS_STAR -o class_star
     """
+    start_arrow()
     from sgsep.cli.tables import print_validation
     from sgsep.workflows import evaluate as workflow
 

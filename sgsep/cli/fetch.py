@@ -25,7 +25,7 @@ def fetch(
 
         sgsep fetch splus -o splus.fits
     """
-    from sgsep.datasets.downloads import public_catalog
+    from sgsep.datasets.public import public_catalog
     from sgsep.workflows import fetch as workflow
 
     name = name.lower()

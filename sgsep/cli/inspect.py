@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sgsep.arguments import as_keywords
+from sgsep.cli.arrow import start_arrow
 from sgsep.cli.options import Catalogs, with_options
 from sgsep.columns.options import ColumnOptions
 from sgsep.progress import printable
@@ -32,6 +33,7 @@ def inspect(
         sgsep inspect survey.fits
         sgsep inspect model.sgsep
     """
+    start_arrow()
     from sgsep.workflows import inspect as workflow
 
     found = workflow.inspect(catalogs, **as_keywords(columns))

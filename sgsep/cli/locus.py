@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from sgsep.arguments import as_keywords
+from sgsep.cli.arrow import start_arrow
 from sgsep.cli.options import Catalogs, Output, Overwrite, with_options
 from sgsep.columns.options import ColumnOptions
 
@@ -33,6 +34,7 @@ def locus(
 
         sgsep locus survey.fits -o survey_locus.fits
     """
+    start_arrow()
     from sgsep.cli.tables import print_parts
     from sgsep.evaluation.validation import SIMULATED
     from sgsep.report.sections.loci import locus_parts
@@ -42,5 +44,5 @@ def locus(
         catalogs, output, size=size, overwrite=overwrite, **as_keywords(columns)
     )
     parts = locus_parts(result.size, result.fields, result.locus, result.varies)
-    print_parts(parts, SIMULATED if result.simulated else {})
+    print_parts(parts, SIMULATED if result.simulated else {}, most_rows=None)
     print(f"Wrote {output}, with {', '.join(result.added)}.")

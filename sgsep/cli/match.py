@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sgsep.cli.arrow import start_arrow
 from sgsep.cli.options import Catalogs, Output, Overwrite, with_options
 from sgsep.progress import printable
 
@@ -60,6 +61,7 @@ def match(
         sgsep match survey.fits spectra.csv --radius-arcsec 0.5 -o labelled.fits
     """
     options = dict(locals())
+    start_arrow()
     from sgsep.workflows.match import match
 
     matched = match(options.pop("catalogs"), **options)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from sgsep.cli.arrow import start_arrow
 from sgsep.cli.options import Output, Overwrite
 
 
@@ -39,6 +40,7 @@ def simulate(
         sgsep simulate --rows 50000 -o simulated.fits
     """
     options = dict(locals())
+    start_arrow()
     from sgsep.workflows import simulate as workflow
 
     survey = workflow.simulate(**options)

@@ -3,21 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.console import Console
 
-from sgsep.evaluation.validation import Validation
 from sgsep.report.page import Alert, Part
 from sgsep.report.tables import Column, Table, abbreviated
 from sgsep.report.user_text import one_line, shorten
+
+if TYPE_CHECKING:
+    from sgsep.evaluation.validation import Validation
 
 MOST_ROWS = 200
 # Within a group of columns, and between groups. The first pair that fits the terminal is used.
 GAPS = (("  ", "   "), (" ", "  "), (" ", " "))
 
 
-def print_validation(validation: Validation, *, verbose: bool = False) -> None:
+def print_validation(validation: "Validation", *, verbose: bool = False) -> None:
     from sgsep.report.digest import digest  # it loads every section, which few callers need
 
     parts = digest(validation, verbose=verbose)

@@ -1,21 +1,16 @@
 """Public labelled catalogs: downloaded, checked against their hashes and assembled."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pooch
 from astropy.table import Table
 
-from sgsep.columns.options import ColumnOptions
-from sgsep.errors import CatalogError, OptionError
+from sgsep.datasets.public import public_catalog
+from sgsep.errors import CatalogError
 from sgsep.progress import track
-
-if TYPE_CHECKING:
-    from pooch import Pooch
 
 REGISTRY = Path(__file__).with_name("downloads.txt")
 _OFFLINE = "To work offline, set SGSEP_DATA to a folder that holds a copy of the files."
@@ -23,40 +18,13 @@ _OFFLINE = "To work offline, set SGSEP_DATA to a folder that holds a copy of the
 Files = dict[str, Path]
 
 
-@dataclass(frozen=True)
-class PublicCatalog:
-    """`labels` say where the truth is.
-
-    The number of `stars` tells a copy from other catalogs. `papers` are keys of references.toml.
-    """
-
-    assemble: Callable[[Files], pd.DataFrame]
-    labels: ColumnOptions
-    credit: str
-    stars: int
-    papers: tuple[str, ...]
-
-
 def fetch_catalog(name: str) -> Table:
-    """One of `CATALOGS`, from the folder that SGSEP_DATA names, or else downloaded and cached."""
-    return Table.from_pandas(public_catalog(name).assemble(_fetch_files(name)))
-
-
-def public_catalog(name: str) -> PublicCatalog:
-    if name not in CATALOGS:
-        raise OptionError(f"There is no public catalog {name!r}. Choose {', '.join(CATALOGS)}.")
-    return CATALOGS[name]
-
-
-def recognise_catalog(label: str | None, stars: int) -> PublicCatalog | None:
-    """The public catalog with this label column and number of stars, however it was saved."""
-    alike = (each for each in CATALOGS.values() if each.stars == stars)
-    return next((each for each in alike if each.labels.label == label), None)
+    """From the folder that SGSEP_DATA names, or else downloaded and cached."""
+    public_catalog(name)  # refuses an unknown name
+    return Table.from_pandas(_ASSEMBLERS[name](_fetch_files(name)))
 
 
 def _fetch_files(name: str) -> Files:
-    import pooch  # slow, and reports need only the credits in this file
-
     pooch.get_logger().setLevel("WARNING")
     copy = os.environ.get("SGSEP_DATA")
     store = pooch.Pooch(Path(copy or pooch.os_cache("sgsep")).expanduser(), base_url="")
@@ -74,7 +42,7 @@ def _fetch_files(name: str) -> Files:
     return {path.name: path for path in files.values()}
 
 
-def _download(store: "Pooch", file: str) -> None:
+def _download(store: pooch.Pooch, file: str) -> None:
     address = store.get_url(file)
     try:
         store.fetch(file)
@@ -122,29 +90,4 @@ def _strips(position: pd.Series) -> pd.Series:
     return "strip" + (pd.qcut(position, 5, labels=False) + 1).astype(str)
 
 
-CATALOGS = {
-    "cfhtlens": PublicCatalog(
-        _assemble_cfhtlens,
-        ColumnOptions(label="true_class", star="1", galaxy="0"),
-        "CFHTLenS photometry with spectra from DEEP2, SDSS, VIPERS and VVDS, matched by Kim, "
-        "Brunner & Carrasco Kind 2015 (MNRAS 453, 507): github.com/EdwardJKim/astroclass.",
-        8545,
-        ("kim2015",),
-    ),
-    "splus": PublicCatalog(
-        _assemble_splus,
-        ColumnOptions(label="class_2"),
-        "S-PLUS photometry of Stripe 82 with SDSS DR15 spectra, published by Lilianne Nakazono: "
-        "github.com/marixko/tutorial_classifiers.",
-        16_269,
-        ("mendesdeoliveira2019", "york2000"),
-    ),
-    "sdss": PublicCatalog(
-        _assemble_sdss,
-        ColumnOptions(label="class"),
-        "SDSS photometry and spectra, published by Alasdair Tran: "
-        "github.com/chengsoonong/mclass-sky.",
-        280,
-        ("york2000",),
-    ),
-}
+_ASSEMBLERS = {"cfhtlens": _assemble_cfhtlens, "splus": _assemble_splus, "sdss": _assemble_sdss}

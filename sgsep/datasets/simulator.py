@@ -107,14 +107,15 @@ def simulate_survey(
 
 def split_truth(survey: Table, *, seed: int = 0) -> tuple[Table, Table]:
     """The survey without its labels, and the labels as a table with astrometry of its own."""
-    labelled = survey[survey["true_class"] != ""]
-    offsets = np.random.default_rng(seed).normal(0, 0.1 / 3600, (2, len(labelled)))
+    rows = np.flatnonzero(survey["true_class"] != "")
+    offsets = np.random.default_rng(seed).normal(0, 0.1 / 3600, (2, len(rows)))
     truth = {
-        "ra": np.round(labelled["ALPHA_J2000"] + offsets[0], 6) % 360,
-        "dec": np.round(labelled["DELTA_J2000"] + offsets[1], 6),
-        "true_class": labelled["true_class"],
+        "ra": np.round(survey["ALPHA_J2000"][rows] + offsets[0], 6) % 360,
+        "dec": np.round(survey["DELTA_J2000"][rows] + offsets[1], 6),
+        "true_class": survey["true_class"][rows],
     }
-    photometry = survey[[name for name in survey.colnames if name != "true_class"]]
+    photometry = survey.copy(copy_data=False)
+    photometry.remove_column("true_class")
     return photometry, Table(truth, meta=survey.meta)
 
 

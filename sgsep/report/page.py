@@ -4,17 +4,19 @@ import base64
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
-
-from sgsep.report.drawing import plot_figure, save_plot
-from sgsep.report.figure_layout import Draw
 from sgsep.report.latex import latex_table
 from sgsep.report.references import Methods
 from sgsep.report.table_files import csv_columns, write_csv
 from sgsep.report.tables import Column, Table
 from sgsep.report.user_text import one_line
+
+# Matplotlib and Jinja are imported where they are used: the terminal shows parts without them.
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from sgsep.report.figure_layout import Draw
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Plot:
     name: str
     title: str
     caption: str
-    draw: Draw
+    draw: "Draw"
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,15 @@ class Section:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Figures(Mapping[str, Figure]):
+class Figures(Mapping[str, "Figure"]):
     """Plots by the names of their files. Each look-up draws a new Matplotlib figure."""
 
     plots: Mapping[str, Plot]
     caveat: str
 
-    def __getitem__(self, name: str) -> Figure:
+    def __getitem__(self, name: str) -> "Figure":
+        from sgsep.report.drawing import plot_figure
+
         return plot_figure(self.plots[name].draw, caveat=self.caveat)
 
     def __contains__(self, name: object) -> bool:
@@ -143,10 +147,14 @@ def write_page(page: Page, folder: Path) -> None:
 
 
 def _image(plot: Plot, path: Path | None, caveat: str) -> str:
+    from sgsep.report.drawing import save_plot
+
     return base64.b64encode(save_plot(plot.draw, path, caveat=caveat)).decode()
 
 
 def _render(template: str, **values: object) -> str:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     templates = Environment(
         loader=PackageLoader("sgsep.report"),
         autoescape=True,

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, takewhile
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from sgsep.evaluation.counts import RATES, Counts, Rate, classes_in, errors
-from sgsep.evaluation.validation import Validation
+
+if TYPE_CHECKING:
+    from sgsep.evaluation.validation import Validation
 
 COUNT, PERCENT, DECIMAL = ",.0f", ".2%", ".4f"
 EMPTY = "\N{EN DASH}"
@@ -123,7 +125,7 @@ def abbreviated(title: str) -> str:
     return re.sub("(?<=ompl)eteness|(?<=ontam)ination|(?<=nclass)ified", ".", title)
 
 
-def model_column(validation: Validation, models: Sequence[str] | None = None) -> Column:
+def model_column(validation: "Validation", models: Sequence[str] | None = None) -> Column:
     """By default, every model that was compared."""
     titles = dict(zip(validation.models, validation.titles, strict=True))
     models = validation.models if models is None else models

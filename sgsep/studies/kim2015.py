@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from sgsep.catalog.reading import open_catalog
-from sgsep.datasets.downloads import fetch_catalog, public_catalog
+from sgsep.datasets.downloads import fetch_catalog
+from sgsep.datasets.public import public_catalog
 from sgsep.evaluation.counts import Rate
 from sgsep.evaluation.curves import Ranking, Reliability
 from sgsep.features.sample import Sample

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from sgsep.columns.options import ColumnOptions
-from sgsep.datasets.downloads import fetch_catalog, public_catalog
+from sgsep.datasets.downloads import fetch_catalog
+from sgsep.datasets.public import public_catalog
 from sgsep.datasets.simulator import simulate_survey
 from sgsep.errors import CatalogError
 from sgsep.estimators.compact import CompactSVM

@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 
 from sgsep.arguments import CatalogLike, FilePath, Labels, Names, command, options_from
-from sgsep.catalog.block import Block
 from sgsep.catalog.reading import Catalog, given_paths, open_catalog
 from sgsep.columns import missing
 from sgsep.columns.known import Columns
 from sgsep.columns.labels import LabelMap, Truth
-from sgsep.columns.missing import Validity
 from sgsep.columns.options import ColumnOptions
 from sgsep.columns.roles import Roles, choose_roles, likely_label
 from sgsep.errors import CatalogError
@@ -93,11 +91,20 @@ def _examine(catalog: Catalog, paths: Sequence[Path], options: ColumnOptions) ->
     first = next(catalog.blocks(catalog.joinable(catalog.names)))
     absent = {name: 0 for name in first.columns.column_names if first.is_scalar(name)}
     labels: Counter[str] = Counter()
+    words: set[str] = set()
     examined = 0
     for block in track(catalog.blocks(list(absent)), "Reading"):
         for name in absent:
-            rule = validity.get(name, missing.ANY_COLUMN)
-            absent[name] += _count_missing(block, name, rule, is_feature=name in features)
+            if name not in words:
+                try:
+                    values = validity.get(name, missing.ANY_COLUMN).mask(block.numbers(name))
+                    absent[name] += int(np.isnan(values).sum())
+                except CatalogError:
+                    if name in features:
+                        raise
+                    words.add(name)  # failing to read numbers is slow, so it is tried once
+            if name in words:
+                absent[name] += int((block.text(name).codes < 0).sum())
         if roles.labels:
             labels += roles.labels.count(block.text(roles.labels.column))
         examined += len(block)
@@ -137,15 +144,6 @@ def _uses(catalog: Catalog, roles: Roles, recipe: FeatureRecipe) -> dict[str, li
     for name, use in dict.fromkeys((catalog.require(name), use) for name, use in pairs):
         uses.setdefault(name, []).append(use)
     return uses
-
-
-def _count_missing(block: Block, name: str, validity: Validity, *, is_feature: bool) -> int:
-    try:
-        return int(np.isnan(validity.mask(block.numbers(name))).sum())
-    except CatalogError:
-        if is_feature:
-            raise
-        return int((block.text(name).codes < 0).sum())
 
 
 def _run_command(

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sgsep.model.classes import named_classes
-from sgsep.model.separator import Separator
-from sgsep.model.storage import INDEX, load_model, model_file
 from sgsep.run_record import recorded_files
 from sgsep.workflows.receipts import file_checksum
+
+# Reading a model needs Numba, which a look at a catalog should not wait for.
+if TYPE_CHECKING:
+    from sgsep.model.separator import Separator
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class ModelInspection:
     max_contamination: dict[str, float]
     min_completeness: dict[str, float]
     notes: tuple[str, ...]
-    model: Separator = field(repr=False, compare=False)
+    model: "Separator" = field(repr=False, compare=False)
 
 
 def is_model(paths: Sequence[Path]) -> bool:
@@ -38,15 +41,19 @@ def is_model(paths: Sequence[Path]) -> bool:
     if len(paths) != 1:
         return False
     if (path := paths[0]).is_dir():
-        return model_file(path) in recorded_files(path)
+        return any(file.suffix == ".sgsep" for file in recorded_files(path))
     with suppress(OSError, zipfile.BadZipFile):
         if path.is_file() and path.suffix.lower() != ".sgsep":
             with zipfile.ZipFile(path) as archive:
+                from sgsep.model.storage import INDEX
+
                 return INDEX in archive.namelist()
     return path.suffix.lower() == ".sgsep"
 
 
 def inspect_model(path: Path) -> ModelInspection:
+    from sgsep.model.storage import load_model, model_file
+
     model = load_model(path)
     return ModelInspection(
         name=model.name,

@@ -6,9 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from sgsep.arguments import FilePath
 from sgsep.evaluation.metrics import metrics_columns
@@ -18,9 +16,11 @@ from sgsep.report.contents import validation_page
 from sgsep.report.page import Figures, Page, write_page
 from sgsep.report.table_files import write_csv
 from sgsep.workflows.inputs import InputFile
-from sgsep.workflows.prediction_columns import prediction_columns
 from sgsep.workflows.predictions import ScoredRows, write_predictions
 from sgsep.workflows.results_folder import check_results_folder, new_results_folder
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Displayed:
@@ -51,13 +51,17 @@ class Reported(Displayed):
         return validation_page(self.validation)
 
     @property
-    def metrics(self) -> pd.DataFrame:
+    def metrics(self) -> "pd.DataFrame":
         """The table that metrics.csv holds."""
+        import pandas as pd  # slow, and the command does without
+
         return pd.DataFrame(metrics_columns(self.validation))
 
 
 def write_results(validation: Validation, page: Page, scored: ScoredRows, folder: Path) -> None:
     """The report with its tables and figures, metrics.csv, run.json and predictions.fits."""
+    from sgsep.workflows.prediction_columns import prediction_columns  # it loads pandas
+
     write_report(validation, page, folder)
     columns = prediction_columns(validation)[1]
     write_predictions(

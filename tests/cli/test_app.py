@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +30,24 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "astropy", "pandas", "pyarrow", "numba", "sklearn"} & set(
         printed.stdout.split()
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "unused"),
+    [
+        ("inspect {}", {"numba", "scipy", "matplotlib"}),
+        ("locus {} -o out.parquet", {"matplotlib", "jinja2"}),
+        ("evaluate {} --label true_class --score CLASS_STAR -o out", {"astropy.table", "sklearn"}),
+    ],
+)
+def test_a_command_loads_no_library_that_it_does_not_use(tmp_path, command, unused):
+    catalog = Path(__file__).parents[2] / "catalogs" / "simulated.csv"
+    code = "import sys, atexit; from sgsep.cli.app import main\n"
+    code += "atexit.register(lambda: print(*sys.modules)); main()"
+    words = [word.format(catalog) for word in command.split()]
+    printed = subprocess.check_output([sys.executable, "-c", code, *words], text=True, cwd=tmp_path)
+    assert "pyarrow" in printed.split()
+    assert not {"pandas", *unused} & set(printed.split())
 
 
 @pytest.mark.parametrize(

@@ -247,7 +247,7 @@ def test_dask_survives_a_killed_worker(cli, cluster, tmp_path, tiles, model, exp
 
 @pytest.mark.parametrize("name", ["out", "out.fits"])
 def test_dask_gives_the_same_report(cluster, tmp_path, tiles, model, monkeypatch, name):
-    monkeypatch.setattr("sgsep.report.page.save_plot", lambda *_, **__: b"")
+    monkeypatch.setattr("sgsep.report.drawing.save_plot", lambda *_, **__: b"")
     here, there = (
         sgsep.classify(model, tiles, tmp_path / side / name, report=tmp_path / side, **options)
         for side, options in {"a": {}, "b": {"scheduler": cluster.scheduler.address}}.items()

@@ -15,7 +15,6 @@ import sgsep
 from sgsep.catalog.formats import source
 from sgsep.catalog.writing import write_table
 from sgsep.datasets.simulator import simulate_survey
-from sgsep.report import page
 
 TARGET = ("--max-contamination", "star=3%")
 FORMAT_1 = Path(__file__).parents[1] / "model" / "format1"
@@ -23,7 +22,7 @@ FORMAT_1 = Path(__file__).parents[1] / "model" / "format1"
 
 @pytest.fixture(autouse=True)
 def no_drawing(monkeypatch):
-    monkeypatch.setattr(page, "save_plot", lambda *_, **__: b"")
+    monkeypatch.setattr("sgsep.report.drawing.save_plot", lambda *_, **__: b"")
 
 
 @pytest.fixture(scope="module")

@@ -70,3 +70,9 @@ def test_the_locus_follows_the_stars_across_a_field(locus):
     survey["FLUX_RADIUS"] *= 1 + survey["X_IMAGE"] / 16_000
     stars = locus(survey)[(survey["true_class"] == "star") & (survey["MAG_i"] < 21)]
     assert np.percentile(stars[ADDED[1]], [16, 84]) == pytest.approx(1, abs=0.04)
+
+
+def test_every_field_is_printed_since_there_is_no_report(cli, tmp_path):
+    write_table(simulate_survey(30_000, fields=210), tmp_path / "in.fits")
+    printed = cli("locus", tmp_path / "in.fits", "-o", tmp_path / "out.fits").out
+    assert "F210" in printed and "report" not in printed

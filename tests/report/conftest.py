@@ -102,4 +102,4 @@ def any_results(request):
 @pytest.fixture
 def no_drawing(monkeypatch):
     """Drawing is most of a report's cost, so tests of its numbers do without."""
-    monkeypatch.setattr("sgsep.report.page.save_plot", lambda draw, path, caveat: b"")
+    monkeypatch.setattr("sgsep.report.drawing.save_plot", lambda draw, path, caveat: b"")

@@ -32,7 +32,7 @@ class Threshold(ClassifierMixin, BaseEstimator):
 
 
 def test_compared_models_are_in_every_table_and_are_not_saved(survey, tmp_path, monkeypatch):
-    monkeypatch.setattr("sgsep.report.page.save_plot", lambda draw, path, caveat: b"")
+    monkeypatch.setattr("sgsep.report.drawing.save_plot", lambda draw, path, caveat: b"")
     compare = {"../near rows": KNeighborsClassifier(), "Linear": LogisticRegression()}
     sgsep.run(survey, tmp_path, label="true_class", models="linear,trees", compare=compare)
     names = ["linear", "trees", *compare]

@@ -4,12 +4,11 @@ import pytest
 
 import sgsep
 from sgsep.datasets.simulator import simulate_survey
-from sgsep.report import page
 
 
 @pytest.fixture(autouse=True)
 def no_drawing(monkeypatch):
-    monkeypatch.setattr(page, "save_plot", lambda *_, **__: b"")
+    monkeypatch.setattr("sgsep.report.drawing.save_plot", lambda *_, **__: b"")
 
 
 @pytest.fixture(scope="module")

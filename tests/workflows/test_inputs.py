@@ -14,7 +14,7 @@ FLAGS = ("--label", "true_class", "--models", "linear")
 @pytest.fixture
 def survey(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sgsep.report.page.save_plot", lambda draw, path, caveat: b"")
+    monkeypatch.setattr("sgsep.report.drawing.save_plot", lambda draw, path, caveat: b"")
     return sgsep.simulate("a.fits", rows=400, fields=2, labelled_fraction=1, star_fraction=0.4)
 
 

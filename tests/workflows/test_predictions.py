@@ -10,7 +10,7 @@ OPTIONS = {"label": "true_class", "field": "half", "models": "linear"}
 
 @pytest.fixture
 def survey(monkeypatch):
-    monkeypatch.setattr("sgsep.report.page.save_plot", lambda draw, path, caveat: b"")
+    monkeypatch.setattr("sgsep.report.drawing.save_plot", lambda draw, path, caveat: b"")
     table = simulate_survey(400, fields=2, labelled_fraction=0.8, star_fraction=0.4)
     table["half"] = table["field"]
     return table

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sgsep.datasets.downloads import PublicCatalog, recognise_catalog
+from sgsep.datasets.public import PublicCatalog, recognise_catalog
 from sgsep.evaluation.statistics import DRAWS, FEWEST_BLOCKS
 from sgsep.evaluation.validation import Validation
 from sgsep.features.sample import Sample

@@ -6,13 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sgsep.evaluation.counts import Counts, errors, star_share
-from sgsep.evaluation.holdout import MOST_REGIONS
 from sgsep.evaluation.validation import Validation
 from sgsep.report.drawing import GREY, compared_style, error_bars, percent_ticks
 from sgsep.report.figure_layout import row_labels
 from sgsep.report.page import Part, Plot, Section
 from sgsep.report.tables import Column, Table, group_columns, models_shown
 from sgsep.report.user_text import shorten
+
+_MOST_DRAWN = 20
 
 
 def regions_section(validation: Validation) -> Section:
@@ -21,7 +22,7 @@ def regions_section(validation: Validation) -> Section:
         return Section("Regions", [])
     training = _training_cells(validation, regions)
     parts: list[Part] = [holdout.description if holdout else None]
-    if len(regions.groups) <= MOST_REGIONS:
+    if len(regions.groups) <= _MOST_DRAWN:
         draw = partial(_draw_regions, validation, regions, training)
         bars = "Bars are 68.3% intervals."
         parts.append(Plot("region_errors", "Error rate in each region", bars, draw))
