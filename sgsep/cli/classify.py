@@ -82,7 +82,7 @@ def classify(
         sgsep classify results survey.fits -o stars.fits --max-contamination star=2% --report stars
         sgsep classify model.sgsep tiles/ -o classified --workers 4 --resume
     """
-    _start_arrow(needs_pandas=bool(report or dask.workers or dask.scheduler))
+    _start_arrow()
     from sgsep.workflows import classify as workflow
 
     try:
@@ -112,7 +112,7 @@ def classify(
         print(printable(f"Report: {report}/report.html"))
 
 
-def _start_arrow(*, needs_pandas: bool) -> None:
+def _start_arrow() -> None:
     """To tell if its first array is a Series, pyarrow imports pandas: a quarter of a short job.
 
     Once that has failed, it tries again only when it is asked for a DataFrame.
@@ -120,12 +120,11 @@ def _start_arrow(*, needs_pandas: bool) -> None:
     import pyarrow
 
     pyarrow.set_cpu_count(thread_count())
-    if not needs_pandas:
-        sys.meta_path.insert(0, finder := _NoPandas())
-        try:
-            pyarrow.array([])
-        finally:
-            sys.meta_path.remove(finder)
+    sys.meta_path.insert(0, finder := _NoPandas())
+    try:
+        pyarrow.array([])
+    finally:
+        sys.meta_path.remove(finder)
 
 
 class _NoPandas:

@@ -18,7 +18,8 @@ from sgsep.features.sample import Sample, natural_order
 from sgsep.model.classes import GALAXY, STAR
 from sgsep.model.forecast import Forecast
 from sgsep.model.separator import Decision, Flag, Separator
-from sgsep.sky.maps import FINEST_NSIDE, coarser, pixels_of
+from sgsep.sky.maps import FINEST_NSIDE, coarser
+from sgsep.solvers.healpix import nested_pixels
 from sgsep.solvers.table_sums import sums_by_group
 
 if TYPE_CHECKING:
@@ -212,9 +213,7 @@ def _bin_of_slab(forecast: Forecast) -> np.ndarray:
 
 def _pixel_codes(ra: np.ndarray, dec: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pixels in use, with -1 for no position, and each row's place among them."""
-    known = ~np.isnan(ra)
-    pixels = np.full(len(ra), -1)
-    pixels[known] = pixels_of(ra[known], dec[known])
+    pixels = nested_pixels(ra, dec, FINEST_NSIDE)
     # Marking the pixels is quicker than sorting the rows.
     first = pixels.min()
     is_used = np.zeros(pixels.max() - first + 1, bool)

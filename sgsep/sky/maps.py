@@ -11,14 +11,6 @@ FINEST_NSIDE = 256
 _UNSEEN = -1.6375e30
 
 
-def pixels_of(ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
-    """The finest pixel of each position in degrees, none of which may be missing."""
-    from astropy.units import deg
-    from astropy_healpix import lonlat_to_healpix
-
-    return lonlat_to_healpix(ra << deg, dec << deg, FINEST_NSIDE, order="nested")
-
-
 def coarser(pixels: np.ndarray, nside: int) -> np.ndarray:
     """The pixels at `nside` that hold these finest ones."""
     return pixels // (FINEST_NSIDE // nside) ** 2
