@@ -85,12 +85,16 @@ class Block:
         column = self._scalars(name, element)
         if pa.types.is_floating(column.type):  # to a double first, 0.1f would gain digits
             column = column.cast(pa.string())
-        encoded = column.dictionary_encode(null_encoding="encode")
+        # A block often lies within one field, which takes a twentieth of the time to see.
+        is_one_label = column[1:].equals(column[:-1])
+        encoded = (column[:1] if is_one_label else column).dictionary_encode(null_encoding="encode")
         labels = [cells.as_label(value) for value in readable(encoded.dictionary).to_pylist()]
         values = tuple(dict.fromkeys(label for label in labels if label is not None))
         code_of: dict[str | None, int] = {value: code for code, value in enumerate(values)}
         codes = np.array([code_of.get(label, -1) for label in labels], np.int32)
-        return Categories(codes[encoded.indices.to_numpy()], values)
+        if is_one_label:
+            return Categories(codes.repeat(len(column)), values)
+        return Categories(codes.take(encoded.indices.to_numpy()), values)
 
     def _scalars(self, name: str, element: int | None) -> pa.Array:
         column = plain(self.columns[name])

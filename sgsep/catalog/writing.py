@@ -125,7 +125,7 @@ def extend_in_memory(
     if catalog.format == "DataFrame":
         from sgsep.catalog.formats.frames import extend_frame
 
-        return extend_frame(table.drop(columns=list(stale), errors="ignore"), added)
+        return extend_frame(table, added, stale)
     from astropy.table import Table
 
     result = (type(table) if isinstance(table, Table) else Table)(table, copy=True)

@@ -127,12 +127,6 @@ def _with_quasars_left_out(loaded: Loaded) -> Loaded:
     )
 
 
-def labelled_blocks(catalog: Catalog, like: Sample) -> Iterator[Sample]:
-    """All labelled rows of the catalog that `like` came from, a block at a time."""
-    for sample in _read(catalog, like.roles, like.recipe, Counter()):
-        yield split_by_truth(sample, like.class_count)[0]
-
-
 def load_rows(
     source: Any,
     options: ColumnOptions,

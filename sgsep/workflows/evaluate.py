@@ -16,7 +16,8 @@ from sgsep.errors import OptionError
 from sgsep.evaluation.given_scores import GivenScore, given_scores
 from sgsep.evaluation.tally import Grouping
 from sgsep.evaluation.validation import LeftOut, Scores, Validation
-from sgsep.features.loading import labelled_blocks, load_sample
+from sgsep.features.loading import load_sample
+from sgsep.features.spool import LabelSpool
 from sgsep.workflows.inputs import InputFile, settings_files
 from sgsep.workflows.provenance import record_provenance
 from sgsep.workflows.result_files import Reported, check_and_record, saving, write_report
@@ -75,7 +76,8 @@ def evaluate(
     files = check_and_record(output, inputs, overwrite=overwrite)
     settings = vars(columns) | {"score": _as_given(texts), "threshold": _as_given(thresholds)}
     provenance = record_provenance("evaluate", files, settings, seed=0)
-    validation = _validate(opened, columns, texts, thresholds, provenance)
+    with LabelSpool() as spool:
+        validation = _validate(opened, columns, texts, thresholds, provenance, spool)
     for file in files:
         file.require_unchanged()
     result = Evaluation(validation, files)
@@ -90,8 +92,9 @@ def _validate(
     texts: Sequence[str],
     thresholds: Sequence[float],
     provenance: dict[str, Any],
+    spool: LabelSpool,
 ) -> Validation:
-    """A catalog too large for memory is read twice: for a sample, and then for the counts."""
+    """If the labels are too many for memory, a sample sets the bins that all are counted in."""
     allowed = LabelMap("", quasar=columns.quasar).allows_quasars
     read = [GivenScore.of(catalog, text, allow_quasars=allowed) for text in texts]
     loaded = load_sample(
@@ -101,6 +104,7 @@ def _validate(
         training=False,
         class_count=3 if any(each.names_quasars for each in read) else 2,
         most_labelled=MOST_IN_MEMORY,
+        watch=spool.add,
     )
     given = given_scores(read, thresholds, loaded.labelled)
     scores = tuple(each.scores(name, loaded.labelled) for name, each in given.items())
@@ -108,11 +112,9 @@ def _validate(
     streamed, notes = None, []
     if len(sample) < loaded.labelled_count:
         grouping = Grouping.suited_to(sample)
-        roles = sample.roles if grouping.patches else replace(sample.roles, ra=None, dec=None)
-        recipe = replace(sample.recipe, names=(), kinds=())
         tallies = (
             grouping.count(block, block.region, [each.assign(block) for each in given.values()])
-            for block in labelled_blocks(catalog, replace(sample, roles=roles, recipe=recipe))
+            for block in spool.blocks(sample.class_count)
             if len(block)
         )
         streamed = reduce(add, tallies)

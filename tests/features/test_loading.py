@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 from astropy.table import MaskedColumn, Table
 
-from sgsep.catalog.reading import open_catalog
 from sgsep.columns.options import ColumnOptions
 from sgsep.datasets.simulator import simulate_survey
 from sgsep.errors import CatalogError, OptionError
-from sgsep.features.loading import labelled_blocks, load_rows, load_sample
+from sgsep.features.loading import load_rows, load_sample
 
 nan = np.nan
 
@@ -150,9 +149,6 @@ def test_formats_and_file_boundaries_do_not_change_a_sample(tmp_path):
     np.testing.assert_array_equal(split.rows, whole.rows)
     np.testing.assert_array_equal(split.features, whole.features)
     assert names(split.field) == list(survey["field"][whole.rows])
-    assert sum(map(len, labelled_blocks(open_catalog(parts), split))) == np.sum(
-        survey["true_class"] != ""
-    )
 
 
 def test_a_bounded_sample_is_even():

@@ -62,6 +62,7 @@ def test_streaming_gives_the_same_metrics(tmp_path, monkeypatch, no_drawing, fie
     options = {"field": field, "baseline": "p > 0.7"}
     whole = evaluate(paths, tmp_path / "whole", **options)
     monkeypatch.setattr(workflow, "MOST_IN_MEMORY", 700)
+    monkeypatch.setattr("sgsep.features.spool._MOST_BYTES_IN_MEMORY", 20_000)
     streamed = evaluate(paths, tmp_path / "streamed", **options)
 
     assert (len(whole.sample), len(streamed.sample)) == (900, 700)

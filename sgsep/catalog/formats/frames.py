@@ -61,11 +61,12 @@ def _to_arrow(column: pd.Series | pd.Index) -> pa.Array | pa.ChunkedArray:
     return to_arrow(column.to_numpy())
 
 
-def extend_frame(frame: pd.DataFrame, added: pa.Table) -> pd.DataFrame:
+def extend_frame(frame: pd.DataFrame, added: pa.Table, stale: Sequence[str]) -> pd.DataFrame:
     """A frame of the same class and index. The new columns are Arrow's if all the others are."""
     backed = all(isinstance(dtype, pd.ArrowDtype) for dtype in frame.select_dtypes("number").dtypes)
     new = pa.table({name: plain(added[name]) for name in added.column_names})
     columns = new.to_pandas(types_mapper=pd.ArrowDtype if backed else None)
     replaced = {name.casefold() for name in new.column_names}
-    stale = [name for name in frame.columns if str(name).casefold() in replaced]
-    return frame.drop(columns=stale).assign(**{name: columns[name].array for name in columns})
+    if old := [name for name in frame.columns if str(name).casefold() in replaced or name in stale]:
+        frame = frame.drop(columns=old)
+    return frame.assign(**{name: columns[name].array for name in columns})
