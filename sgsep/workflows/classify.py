@@ -2,32 +2,28 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sgsep.arguments import CatalogLike, FilePath, Names, as_keywords, command, options_from
 from sgsep.catalog import hats
-from sgsep.catalog.folders import catalog_files, common_folder
-from sgsep.catalog.reading import Catalog, given_paths, open_catalog, open_files
-from sgsep.catalog.writing import output_format
+from sgsep.catalog.reading import given_paths, open_catalog
 from sgsep.columns.options import ColumnOptions, split_list
-from sgsep.errors import CatalogError, OptionError, SgsepError
+from sgsep.errors import OptionError, SgsepError
 from sgsep.model.description import header_cards
 from sgsep.model.forecast import require_forecast
 from sgsep.model.separator import Flag, Separator
 from sgsep.model.storage import load_model, model_file, save_model
 from sgsep.model.suiting import with_release_options
 from sgsep.model.targets import TargetOptions
-from sgsep.outputs import check_output, new_file
+from sgsep.outputs import new_file
 from sgsep.progress import announce
-from sgsep.workflows.classify_jobs import Job, run_jobs
-from sgsep.workflows.classify_outputs import hats_to_copy, one_output_each
+from sgsep.workflows.classify_jobs import Job, JobOptions, Replacing, plan_jobs, run_jobs
+from sgsep.workflows.classify_outputs import Outputs
 from sgsep.workflows.dask_cluster import DaskOptions
-from sgsep.workflows.receipts import Receipt, file_checksum, file_stamp
+from sgsep.workflows.receipts import Receipt, file_checksum
 from sgsep.workflows.streaming import added_columns
 from sgsep.workflows.summary import Summary
 
@@ -114,34 +110,16 @@ def classify(
     dask = DaskOptions(workers=workers, scheduler=scheduler)
     model = model if isinstance(model, Separator) else model_file(model)
     separator = model if isinstance(model, Separator) else load_model(model)
-    separator = separator.selecting(**vars(goals))
-    separator = with_release_options(separator, rename, without, allow_shift)
+    separator = with_release_options(
+        separator.selecting(**vars(goals)), rename, without, allow_shift
+    )
     given, output = given_paths(catalog), Path(output).expanduser()
     if workers or scheduler:  # they have working folders of their own
         given, output = [path.absolute() for path in given], output.absolute()
-    format = format and format.lower().lstrip(".")
-    kept = None if keep is None else list(split_list(keep))
-    to_folder = output.is_dir() or not output.suffix
-    if not given and (to_folder or resume):
+    if resume and not given:
         raise OptionError("A table in memory goes to one file, and cannot be resumed.")
-    if not to_folder and output_format(output) != output_format(f"a.{format or output.suffix}"):
-        raise OptionError(f"--format {format} contradicts the name {output}. Leave it out.")
-
-    files = catalog_files(given) if given else []
-    root = common_folder(given) if given else Path()
-    sky = hats_to_copy(given, format) if to_folder else None
-    targets = one_output_each(given, files, output, format, sky) if to_folder else {output: files}
-    protected = {path.resolve() for path in (*files, *given_paths(model))}
-    checksum = _checksum(model)
-    header = header_cards(separator, checksum)
-    settings: dict[str, object] = {"header": header, "table": table, "keep": kept}
-    settings |= {"stand_ins": separator.recipe.stand_ins, "allow_shift": bool(allow_shift)}
-
-    def may_replace(receipt: Receipt) -> bool:
-        replacing = overwrite or (resume and receipt.owns_output())
-        inputs = protected & {receipt.output.resolve()}
-        check_output(receipt.output, overwrite=replacing, inputs=inputs)
-        return replacing
+    outputs, checksum = Outputs.of(given, output, format), _checksum(model)
+    protected = {path.resolve() for path in (*outputs.files, *given_paths(model))}
 
     groups = None
     if report is not None:
@@ -152,76 +130,56 @@ def classify(
         require_forecast(separator.forecast)
         check_report_folder(report, list(protected), overwrite=overwrite, resume=resume)
         parts = (
-            _readable(targets.values(), root, table)
-            if to_folder
-            else [open_catalog(catalog, table=table)]
+            outputs.readable(table) if outputs.is_folder else [open_catalog(catalog, table=table)]
         )
         groups = Groups.of(parts, columns, separator)
 
-    jobs, total = [], Summary(groups)
-    position = hats.position_columns(sky) if sky else []
-    job = partial(
-        Job, root=root, table=table, keep=kept, position=position, header=header, groups=groups
+    options = JobOptions(
+        root=outputs.root,
+        table=table,
+        keep=None if keep is None else list(split_list(keep)),
+        position=hats.position_columns(outputs.sky) if outputs.sky else [],
+        header=header_cards(separator, checksum),
+        groups=groups,
     )
-    for target, inputs in targets.items():
-        receipt = Receipt(target, settings | {"inputs": [file_stamp(file) for file in inputs]})
-        stored = receipt.finished_summary() if resume else None
-        finished = Summary.from_json(stored, groups) if stored else None
-        if finished and finished.groups is groups:
-            total.add(finished)
-            continue
-        replacing, signed = may_replace(receipt), receipt if to_folder or resume else None
-        rows = inputs or open_catalog(catalog)
-        jobs.append(
-            job(rows, output=target, overwrite=replacing, receipt=signed, finished=finished)
-        )
-    index = (
-        {sky / name: Receipt(output / name, {}) for name in hats.index_names(sky)} if sky else {}
-    )
-    for receipt in index.values():
-        may_replace(receipt)
-
-    if separator.simulated:
-        announce("The model was trained on simulated data.")
-    failures, written = [], 0
-    for outcome, each in zip(run_jobs(jobs, separator, dask, output), jobs, strict=True):
-        if isinstance(outcome, str):
-            failures.append(outcome)
-        else:
-            total.add(outcome)
-            written += each.finished is None
-    skipped = len(targets) - written - len(failures)
-    done = Classified(total.counts, total.flags, written, skipped, separator)
-    if failures:
-        raise FilesFailedError(failures, done)
-    for original, receipt in index.items():
-        with new_file(receipt.output, overwrite=True) as temporary:
-            hats.write_index_file(
-                original, temporary, next(iter(targets)), added_columns(separator)
-            )
-            receipt.sign(temporary, {})
+    replacing = Replacing(overwrite, resume, protected)
+    jobs, total = plan_jobs(catalog, separator, outputs, options, replacing)
+    done = _write(jobs, total, separator, outputs, dask)
     if report is None or not total.counts.total():
         return done
     from sgsep.workflows.classify_report import write_classify_report
 
     delivery = total.delivery(separator)
     asked = {"model": checksum} | vars(goals) | as_keywords(columns)
-    page = write_classify_report(delivery, report, asked, inputs=files, outputs=list(targets))
+    page = write_classify_report(
+        delivery, report, asked, inputs=outputs.files, outputs=list(outputs.inputs)
+    )
     return replace(done, delivery=delivery, page=page)
 
 
-def _readable(
-    inputs: Iterable[Sequence[Path]], root: Path, table: str | int | None
-) -> Iterator[Catalog]:
-    """Those that open and have rows, or else the last. The others' own jobs will tell why."""
-    found = False
-    for files in inputs:
-        with suppress(CatalogError):
-            if not (catalog := open_files(files, root, table)).sources[0].is_empty:
-                found = True
-                yield catalog
-    if not found:
-        yield open_files(files, root, table)
+def _write(
+    jobs: Sequence[Job], total: Summary, model: Separator, outputs: Outputs, dask: DaskOptions
+) -> Classified:
+    """Each job's rows are added to `total`. Any HATS index is written once all have succeeded."""
+    if model.simulated:
+        announce("The model was trained on simulated data.")
+    failures, written = [], 0
+    for outcome, job in zip(run_jobs(jobs, model, dask, outputs.path), jobs, strict=True):
+        if isinstance(outcome, str):
+            failures.append(outcome)
+        else:
+            total.add(outcome)
+            written += job.finished is None
+    skipped = len(outputs.inputs) - written - len(failures)
+    done = Classified(total.counts, total.flags, written, skipped, model)
+    if failures:
+        raise FilesFailedError(failures, done)
+    for copy, original in outputs.index.items():
+        with new_file(copy, overwrite=True) as temporary:
+            tile = next(iter(outputs.inputs))
+            hats.write_index_file(original, temporary, tile, added_columns(model))
+            Receipt(copy, {}).sign(temporary, {})
+    return done
 
 
 def _checksum(model: FilePath | Separator) -> str:

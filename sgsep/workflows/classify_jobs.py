@@ -8,13 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgsep.catalog.reading import Catalog, open_files
+from sgsep.arguments import CatalogLike
+from sgsep.catalog.reading import Catalog, open_catalog, open_files
 from sgsep.errors import OutputError, SgsepError
 from sgsep.model.separator import Separator
-from sgsep.outputs import remove_leftovers
+from sgsep.outputs import check_output, remove_leftovers
 from sgsep.progress import track
+from sgsep.workflows.classify_outputs import Outputs
 from sgsep.workflows.dask_cluster import DaskOptions, dask_client
-from sgsep.workflows.receipts import Receipt
+from sgsep.workflows.receipts import Receipt, file_stamp
 from sgsep.workflows.streaming import is_empty_tile, write_scored
 from sgsep.workflows.summary import Summary
 
@@ -24,49 +26,72 @@ if TYPE_CHECKING:
     from sgsep.workflows.delivery import Groups
 
 
-@dataclass(frozen=True)
-class Job:
-    """`inputs` are files below `root`, or a catalog in memory."""
+@dataclass(frozen=True, kw_only=True)
+class JobOptions:
+    """What all the jobs have in common. Their files lie below `root`."""
 
-    inputs: Sequence[Path] | Catalog
     root: Path
-    output: Path
     table: str | int | None
     keep: Sequence[str] | None
     position: Sequence[str]  # kept too, where the catalog has them
-    overwrite: bool
-    receipt: Receipt | None
     header: Mapping[str, str]
     groups: "Groups | None"
+
+
+@dataclass(frozen=True)
+class Replacing:
+    """Which outputs may be replaced: any, or on resuming our own, but none that is `protected`."""
+
+    overwrite: bool
+    resume: bool
+    protected: set[Path]
+
+    def allows(self, receipt: Receipt) -> bool:
+        """Raises if the output exists, and may not be replaced."""
+        allowed = self.overwrite or (self.resume and receipt.owns_output())
+        inputs = self.protected & {receipt.output.resolve()}
+        check_output(receipt.output, overwrite=allowed, inputs=inputs)
+        return allowed
+
+
+@dataclass(frozen=True)
+class Job:
+    """`inputs` are files, or a catalog in memory."""
+
+    options: JobOptions
+    inputs: Sequence[Path] | Catalog
+    output: Path
+    overwrite: bool
+    receipt: Receipt | None
     # Of an output that needs no writing, but has no sums for this report.
-    finished: Summary | None = None
+    finished: Summary | None
 
     def run(self, model: Separator, client: "Client | None" = None) -> Summary:
-        catalog = self.inputs
+        catalog, options, receipt = self.inputs, self.options, self.receipt
         if not isinstance(catalog, Catalog):
-            catalog = open_files(catalog, self.root, self.table)
-        summary, receipt = Summary(self.groups, simulated=catalog.simulated), self.receipt
+            catalog = open_files(catalog, options.root, options.table)
+        summary = Summary(options.groups, simulated=catalog.simulated)
 
         def sign(written: Path) -> None:
             if receipt:
                 receipt.sign(written, summary.as_json())
 
-        if self.finished and self.groups:
+        if self.finished and options.groups:
             if not is_empty_tile(catalog, model):
-                summary.gathered = self.groups.gather_all(model, catalog)
+                summary.gathered = options.groups.gather_all(model, catalog)
             summary.add(self.finished)
             sign(self.output)
             return summary
         if receipt:
             remove_leftovers(self.output)
-        keep = None if self.keep is None else [*filter(catalog.find, self.position), *self.keep]
+        position = filter(catalog.find, options.position)
         write_scored(
             model,
             catalog,
             self.output,
             summary,
-            header=self.header,
-            keep=keep,
+            header=options.header,
+            keep=None if options.keep is None else [*position, *options.keep],
             overwrite=self.overwrite,
             client=client,
             when_written=sign,
@@ -85,6 +110,38 @@ class Job:
     @property
     def name(self) -> str:
         return "the table" if isinstance(self.inputs, Catalog) else str(self.inputs[0])
+
+
+def plan_jobs(
+    catalog: CatalogLike,
+    model: Separator,
+    outputs: Outputs,
+    options: JobOptions,
+    replacing: Replacing,
+) -> tuple[list[Job], Summary]:
+    """The jobs to do, and the summary of those that a resumed command had finished."""
+    settings: dict[str, object] = {
+        "header": options.header,
+        "table": options.table,
+        "keep": options.keep,
+    }
+    settings |= {"stand_ins": model.recipe.stand_ins, "allow_shift": bool(model.allows_shift)}
+    jobs, total = [], Summary(options.groups)
+    for output, inputs in outputs.inputs.items():
+        receipt = Receipt(output, settings | {"inputs": [file_stamp(file) for file in inputs]})
+        stored = receipt.finished_summary() if replacing.resume else None
+        finished = Summary.from_json(stored, options.groups) if stored else None
+        if finished and finished.groups is options.groups:
+            total.add(finished)
+            continue
+        overwrite = replacing.allows(receipt)
+        signed = receipt if outputs.is_folder or replacing.resume else None
+        jobs.append(
+            Job(options, inputs or open_catalog(catalog), output, overwrite, signed, finished)
+        )
+    for output in outputs.index:
+        replacing.allows(Receipt(output, {}))
+    return jobs, total
 
 
 def run_jobs(
