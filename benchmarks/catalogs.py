@@ -19,6 +19,7 @@ LABELS = {
     "splus": {"label": "class_2"},
     "sdss_compact": {"label": "class"},
     "sdss_ugriz": {"label": "class", "quasar": "none"},
+    "ps1_sdss": {"label": "label"},
 }
 
 
