@@ -18,7 +18,10 @@ from sgsep.solvers.qp import QuadraticProblem, solve_qp
 from sgsep.solvers.squared_hinge import minimise_squared_hinge
 
 _FIRST_SAMPLE = 512
-_ROUGH_TAU = 0.05
+_ROUGH_GAP = 0.2
+# The QP's gap spans margins on both sides of 1, and tau counts only those below. Where this
+# allowance leaves the search stuck, it is halved.
+_GAP_PER_TAU = 1.5
 # Rows this close to violating join the core set early, which spares whole passes.
 _NEAR_MARGIN = 1.01
 
@@ -55,28 +58,45 @@ def solve_core_set(
     while samples[0] // 2 > max(_FIRST_SAMPLE, core.max()):
         samples.insert(0, samples[0] // 2)
     expansion = Expansion(kernel, rows[:0], u[:0], 0.0, np.zeros(rows.shape[1]))
-    rounds = 0
+    is_linear, rounds, searched, gap_per_tau = kernel.name == "linear", 0, 0, _GAP_PER_TAU
     while True:
-        part = (rows.take(core, axis=0), signs[core], costs[core])
-        if kernel.name == "linear":
+        # Exactness is wasted while many rows are still to join.
+        is_exact = rounds > len(samples)
+        part, before = (rows.take(core, axis=0), signs[core], costs[core]), u[core]
+        if is_linear:
             solved = _solve_primal(*part, expansion)
         else:
-            # Exactness is wasted while many rows are still to join.
-            accuracy = min(tau, _ROUGH_TAU) if rounds > len(samples) else _ROUGH_TAU
-            solved = _solve_dual(kernel, *part, u[core], margins[core], accuracy)
+            gap = min(gap_per_tau * tau, _ROUGH_GAP) if is_exact else _ROUGH_GAP
+            solved = _solve_dual(kernel, *part, before, margins[core], gap)
         u[core], margins[core], expansion = solved
-        if epsilon is not None:
-            tau = (epsilon + epsilon**2 / 2) * (eta * u.sum() - 1)
+        change = _machine(kernel, part[0], (u[core] - before) * signs[core])
 
         rounds += 1
-        last = rounds >= most_rounds
+        last, known = rounds >= most_rounds, searched
         searched = len(rows) if last or rounds >= len(samples) else samples[rounds - 1]
         others = np.delete(np.arange(searched), core)
-        margins[others] = signs[others] * expansion(rows.take(others, axis=0))
-        reached = max(1 - float(margins.min()), 0.0)
+        if known == searched and len(change.weights) < len(expansion.weights):
+            margins[others] += signs[others] * change(rows.take(others, axis=0))
+        else:
+            margins[others] = signs[others] * expansion(rows.take(others, axis=0))
+
+        # The dual is solved inexactly, and only this multiple of u is alpha / v.
+        scale = 1.0 if is_linear else float(u.sum() / np.sum(u * margins))
+        if epsilon is not None:
+            tau = (epsilon + epsilon**2 / 2) * (eta * scale * u.sum() - 1)
+        reached = max(1 - scale * float(margins.min()), 0.0)
         if searched == len(rows) and (reached <= tau or last):
-            return CoreSet(u, expansion, reached, rounds, bool(reached <= tau))
+            machine = expansion if is_linear else _machine(kernel, rows, scale * u * signs)
+            return CoreSet(scale * u, machine, reached, rounds, bool(reached <= tau))
+        if is_exact and not len(change.weights):
+            gap_per_tau /= 2
         core = np.flatnonzero((u[:searched] > 0) | (margins[:searched] < _NEAR_MARGIN))
+
+
+def _machine(kernel: Kernel, rows: np.ndarray, weights: np.ndarray) -> Expansion:
+    """sum_i weights_i (k(x, x_i) + 1)."""
+    used = np.flatnonzero(weights)
+    return Expansion(kernel, rows.take(used, axis=0), weights[used], weights.sum())
 
 
 def _solve_dual(
@@ -86,26 +106,27 @@ def _solve_dual(
     costs: np.ndarray,
     u: np.ndarray,
     margins: np.ndarray,
-    tau: float,
+    gap: float,
 ) -> tuple[np.ndarray, np.ndarray, Expansion]:
-    """Minimise u'Qu / 2 - sum(u). A last row of sign 0 and no bounds absorbs the QP's fixed sum."""
-    ones = np.ones(len(u))
+    """Minimise u'Qu / 2 - sum(u), in the SVM's variables a = y u.
+
+    One step can then raise two neighbours of opposite classes, so a fifth as many are needed.
+    A last variable, -b, keeps the QP's sum at 0. It has no kernel, and its ridge supplies b^2 / 2.
+    """
+    a = u * signs
     problem = QuadraticProblem(
         kernel,
         np.vstack([rows, rows[:1]]),
-        target=np.append(ones, 0),
-        lower=np.append(0 * ones, -np.inf),
-        upper=np.append(ones, 1) * np.inf,
-        signs=np.append(signs, 0),
-        ridge=np.append(1 / costs, 0),
-        offset=1.0,
+        target=np.append(signs, 0),
+        lower=np.append(np.where(signs > 0, 0, -np.inf), -np.inf),
+        upper=np.append(np.where(signs > 0, np.inf, 0), np.inf),
+        scales=np.append(np.ones(len(a)), 0),
+        ridge=np.append(1 / costs, 1),
     )
-    solution = solve_qp(problem, np.append(u, 0), tolerance=tau, residual=np.append(1 - margins, 0))
-    u, margins = solution.coefficients[:-1], 1 - solution.residual[:-1]
-    scale = u.sum() / np.sum(u * margins)
-    u, margins = u * scale, margins * scale
-    weights = (u * signs)[u > 0]
-    return u, margins, Expansion(kernel, rows[u > 0], weights, weights.sum())
+    residual = np.append(signs * (1 - margins), 0) + a.sum()
+    solution = solve_qp(problem, np.append(a, -a.sum()), tolerance=gap, residual=residual)
+    a, residual = solution.coefficients[:-1], solution.residual
+    return np.abs(a), 1 - signs * (residual[:-1] - residual[-1]), _machine(kernel, rows, a)
 
 
 def _solve_primal(

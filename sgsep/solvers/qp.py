@@ -1,7 +1,7 @@
 """The one quadratic program behind the SVM, the CVM, SVDD and the cutting-plane dual.
 
     minimise a'Qa / 2 - t'a   with   lower <= a <= upper   and   sum(a) held at its start
-    Q_ij = s_i s_j (k(x_i, x_j) + offset) + [i = j] ridge_i
+    Q_ij = s_i s_j k(x_i, x_j) + [i = j] ridge_i,   where s is `scales`
 
 The residual is r = t - Qa. The gap is the largest r among rows that can rise, less the smallest
 among rows that can fall; it is at most 0 at the optimum, where free rows share one r, the bias.
@@ -39,14 +39,13 @@ class QuadraticProblem:
     target: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
-    signs: np.ndarray | None = None
+    scales: np.ndarray | None = None
     ridge: np.ndarray | None = None
-    offset: float = 0.0
 
     def take(self, chosen: np.ndarray) -> "QuadraticProblem":
-        vectors = (self.rows, self.target, self.lower, self.upper, self.signs, self.ridge)
+        vectors = (self.rows, self.target, self.lower, self.upper, self.scales, self.ridge)
         taken = [None if vector is None else vector.take(chosen, axis=0) for vector in vectors]
-        return QuadraticProblem(self.kernel, *taken, offset=self.offset)  # type: ignore[arg-type,misc]
+        return QuadraticProblem(self.kernel, *taken)  # type: ignore[arg-type]
 
     @cached_property
     def tiles(self) -> np.ndarray:
@@ -55,11 +54,11 @@ class QuadraticProblem:
     def multiply(self, vector: np.ndarray) -> np.ndarray:
         """Q times a vector, at a cost set by how many of its entries are not 0."""
         used = np.flatnonzero(vector != 0)
-        weights = vector[used] if self.signs is None else vector[used] * self.signs[used]
-        expansion = Expansion(self.kernel, self.rows[used], weights, self.offset * weights.sum())
+        weights = vector[used] if self.scales is None else vector[used] * self.scales[used]
+        expansion = Expansion(self.kernel, self.rows[used], weights)
         product = expansion.on_tiles(self.tiles)[: len(vector)]
-        if self.signs is not None:
-            product *= self.signs
+        if self.scales is not None:
+            product *= self.scales
         if self.ridge is not None:
             product += self.ridge * vector
         return product
@@ -171,15 +170,14 @@ def _solve_block(
     planes[:] = 0
     # Only differences of residuals matter, and small numbers keep more of them in float32.
     planes[smo.RESIDUAL, :size] = r - r.mean()
-    signs = 1 if block.signs is None else block.signs
-    diagonal = (block.kernel.diagonal(block.rows) + block.offset) * signs**2
+    scales = 1 if block.scales is None else block.scales
+    diagonal = block.kernel.diagonal(block.rows) * scales**2
     planes[smo.DIAGONAL, :size] = diagonal if block.ridge is None else diagonal + block.ridge
-    planes[smo.SIGN, :size] = signs
+    planes[smo.SCALE, :size] = scales
     return smo.optimise_block(
         block.kernel.code,
         tiles,
         block.rows,
-        float(block.offset),
         block.lower,
         block.upper,
         a,

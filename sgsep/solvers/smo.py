@@ -17,7 +17,7 @@ _BARRED = 1e30
 _LEAST_CURVATURE = 1e-12
 
 # The planes of the `state` array, each (tiles, WIDTH). The last two are 0 or _BARRED.
-RESIDUAL, DIAGONAL, SIGN, _CANNOT_RISE, _CANNOT_FALL = range(5)
+RESIDUAL, DIAGONAL, SCALE, _CANNOT_RISE, _CANNOT_FALL = range(5)
 PLANES = 5
 
 
@@ -38,16 +38,15 @@ def _fill_row(
     code: KernelCode,
     tiles: np.ndarray,
     rows: np.ndarray,
-    offset: float,
     state: np.ndarray,
     i: int,
     q: np.ndarray,
     slot: int,
 ) -> None:
-    sign = state[SIGN, i // WIDTH, i % WIDTH]
+    scale = state[SCALE, i // WIDTH, i % WIDTH]
     for t in range(len(tiles)):
-        values = kernel_lanes(code, tiles, t, rows, i) + offset
-        store(q, (slot, t), values * load(state, (SIGN, t)) * sign)
+        values = kernel_lanes(code, tiles, t, rows, i)
+        store(q, (slot, t), values * load(state, (SCALE, t)) * scale)
     q[slot, i // WIDTH, i % WIDTH] = state[DIAGONAL, i // WIDTH, i % WIDTH]
 
 
@@ -56,7 +55,6 @@ def optimise_block(
     code: KernelCode,
     tiles: np.ndarray,
     rows: np.ndarray,
-    offset: float,
     lower: np.ndarray,
     upper: np.ndarray,
     a: np.ndarray,
@@ -89,7 +87,7 @@ def optimise_block(
         highest = largest(best)
         i = _row_of(best, highest, best_tile)
         if slots[i] < 0:
-            _fill_row(code, tiles, rows, offset, state, i, q, filled)
+            _fill_row(code, tiles, rows, state, i, q, filled)
             slots[i], filled = filled, filled + 1
         slot_i, diagonal_i = slots[i], state[DIAGONAL, i // WIDTH, i % WIDTH]
 
@@ -106,7 +104,7 @@ def optimise_block(
             return step
         j = _row_of(best, largest(best), best_tile)
         if slots[j] < 0:
-            _fill_row(code, tiles, rows, offset, state, j, q, filled)
+            _fill_row(code, tiles, rows, state, j, q, filled)
             slots[j], filled = filled, filled + 1
         slot_j, tile_j, lane_j = slots[j], j // WIDTH, j % WIDTH
 

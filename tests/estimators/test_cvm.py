@@ -8,6 +8,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 
 from sgsep import CoreVectorMachine
+from sgsep.solvers import core_set
 
 X, Y = load_breast_cancer(return_X_y=True)
 X = scale(X)
@@ -45,6 +46,22 @@ def test_the_reported_tau_holds_for_rows_that_the_samples_missed():
     assert model.tau_ <= 0.01
 
 
+@pytest.mark.parametrize("shift", [0.0, 2.0])
+def test_a_core_set_of_several_blocks_meets_tau_in_single_precision(shift):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(5000, 4))
+    signs = np.sign(np.sin(2 * rows[:, 0]) + rows[:, 1] + rng.normal(size=len(rows)) - shift)
+    model = CoreVectorMachine(C=10, gamma=0.25, tol=1e-3).fit(rows, signs)
+    assert model.expansion_.centres.dtype == np.float32
+    assert len(model.support_) > 1500
+    weights = model.dual_coef_[0]
+    margins = signs * ((pairwise_kernels(rows, model.support_vectors_, "rbf") + 1) @ weights)
+    margins[model.support_] += np.abs(weights) / 10
+    assert 1 - margins.min() == pytest.approx(model.tau_, abs=2e-4)
+    assert model.tau_ <= 1e-3
+    assert np.abs(weights) @ margins[model.support_] == pytest.approx(np.abs(weights).sum(), 1e-5)
+
+
 @pytest.mark.parametrize("epsilon", [1e-2, 1e-6])
 def test_epsilon_keeps_every_row_within_the_enlarged_ball(epsilon):
     model = CoreVectorMachine(C=100, gamma=1 / 30, epsilon=epsilon).fit(X, Y)
@@ -55,6 +72,11 @@ def test_epsilon_keeps_every_row_within_the_enlarged_ball(epsilon):
     v, eta = alpha @ q @ alpha, q.diagonal().max()
     assert np.max(v - 2 * q @ alpha + eta) <= (1 + epsilon) ** 2 * (eta - v)
     assert (model.tau_ > 0.01) == (epsilon == 1e-2)
+
+
+def test_a_core_set_that_is_solved_too_loosely_is_solved_again(monkeypatch):
+    monkeypatch.setattr(core_set, "_GAP_PER_TAU", 100)
+    assert CoreVectorMachine(C=10, tol=1e-3).fit(X, Y).tau_ <= 1e-3
 
 
 def test_says_when_it_did_not_converge():
