@@ -21,6 +21,7 @@ LABELS = {
     "sdss_ugriz": {"label": "class", "quasar": "none"},
     "ps1_sdss": {"label": "label"},
 }
+Rows = tuple[np.ndarray, np.ndarray]
 
 
 @cache
@@ -36,12 +37,18 @@ def for_training(name: str) -> TrainingRows:
     return load_training_rows(open_catalog(real_catalog(name)), None, columns, TrainingOptions())
 
 
+def rendered() -> Sample:
+    """The stars and galaxies of the simulated images."""
+    path = real_catalog("rendered").with_suffix(".parquet")
+    return load_sample(path, ColumnOptions(label="true_class", quasar="none")).labelled
+
+
 def simulated(rows: int, **options) -> Sample:
     survey = simulate_survey(rows, labelled_fraction=1, **options)
     return load_sample(survey, ColumnOptions(label="true_class"), extras=["night"]).labelled
 
 
-def scaled(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+def scaled(sample: Sample) -> Rows:
     """A C-ordered float32 matrix, and the labels."""
     scaling = Scaling.fit(sample.features, sample.recipe.kinds)
     return np.ascontiguousarray(scaling.apply(sample.features)), sample.is_star

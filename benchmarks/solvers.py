@@ -10,7 +10,7 @@ from sklearnex.svm import SVC as IntelSVC
 from xgboost import XGBClassifier
 
 from benchmarks.accuracy import reference_trees
-from benchmarks.catalogs import LABELS, labelled, scaled, simulated
+from benchmarks.catalogs import LABELS, Rows, labelled, rendered, scaled, simulated
 from benchmarks.harness import Comparison, alternating_times, best_time
 from sgsep import CompactSVM, CoreVectorMachine, SupportVectorMachine
 from sgsep.features.sample import Sample
@@ -18,49 +18,55 @@ from sgsep.training.fitting import TrainingSide
 from sgsep.training.options import TrainingOptions
 
 SETTINGS = {"C": 10, "gamma": "auto", "tol": 1e-3}
-SCORED_ROWS = 200_000
+SCORED_ROWS, SVM_SCORED_ROWS = 200_000, 30_000
 
 
 def cases() -> Iterator[Comparison]:
-    for name in ("cfhtlens", "splus", "sdss_ugriz"):
-        yield from _kernel_machines(name, labelled(name))
-    yield from _kernel_machines("simulated, 2,000 rows", simulated(2000))
-    for name in LABELS:
-        yield from _default_model(name, labelled(name))
+    samples = {name: labelled(name) for name in LABELS}
+    made_up = {"rendered (simulated)": rendered(), "simulated, 2,000 rows": simulated(2000)}
+    for data, sample in (samples | made_up).items():
+        yield from _against_intel(data, sample)
+        yield from _against_libsvm(data, sample)
+    for data, sample in samples.items():
+        yield from _default_model(data, sample)
     yield from _scoring("sdss_ugriz, three classes", labelled("sdss_ugriz", quasar=()))
 
 
-def _kernel_machines(data: str, sample: Sample) -> Iterator[Comparison]:
-    X, y = scaled(sample)
-    tested = np.arange(len(y)) % 10 == 0
-    svm, intel, libsvm = (kind(**SETTINGS) for kind in (SupportVectorMachine, IntelSVC, SVC))
-    ours, intel_seconds, libsvm_seconds = (
-        best_time(partial(model.fit, X[~tested], y[~tested])) for model in (svm, intel, libsvm)
+def _split(sample: Sample) -> tuple[Rows, Rows]:
+    """Nine tenths to fit, and one to test."""
+    (X, y), tested = scaled(sample), np.arange(len(sample)) % 10 == 0
+    return (X[~tested], y[~tested]), (X[tested], y[tested])
+
+
+def _against_intel(data: str, sample: Sample) -> Iterator[Comparison]:
+    (X, y), _ = _split(sample)
+    pair = SupportVectorMachine(**SETTINGS), IntelSVC(**SETTINGS)
+    ours, theirs = (best_time(partial(model.fit, X, y)) for model in pair)
+    yield Comparison("SVM fit", data, ours, "scikit-learn-intelex", theirs)
+    rows = X[:SVM_SCORED_ROWS]
+    ours, theirs = (best_time(partial(model.decision_function, rows)) for model in pair)
+    yield Comparison("SVM scoring", data, ours, "scikit-learn-intelex", theirs)
+
+
+def _against_libsvm(data: str, sample: Sample) -> Iterator[Comparison]:
+    training, test = _split(sample)
+    svm, cvm, libsvm = (kind(**SETTINGS) for kind in (SupportVectorMachine, CoreVectorMachine, SVC))
+    svm_seconds, cvm_seconds, theirs = (
+        best_time(partial(model.fit, *training)) for model in (svm, cvm, libsvm)
     )
-    yield Comparison("SVM fit", data, ours, "scikit-learn-intelex", intel_seconds)
     dual = libsvm.dual_coef_[0]
     margins = libsvm.decision_function(libsvm.support_vectors_) - libsvm.intercept_
     difference = abs(svm.dual_objective_ / (np.abs(dual).sum() - dual @ margins / 2) - 1)
     note = f"dual objectives differ by {difference:.0e}"
-    yield Comparison("SVM fit", data, ours, "scikit-learn SVC", libsvm_seconds, note)
-    seconds = alternating_times(*(partial(model.decision_function, X) for model in (svm, intel)))
-    yield Comparison("SVM scoring", data, seconds[0], "scikit-learn-intelex", seconds[1])
-
-    for tau in (SETTINGS["tol"], CoreVectorMachine().tol):
-        cvm = CoreVectorMachine(**SETTINGS | {"tol": tau})
-        ours = best_time(partial(cvm.fit, X[~tested], y[~tested]), budget_seconds=4)
-        note = "accuracy {:.2%} against {:.2%}".format(
-            *(model.score(X[tested], y[tested]) for model in (cvm, libsvm))
-        )
-        yield Comparison(
-            f"CVM fit, tol={tau:g}", data, ours, "scikit-learn SVC", libsvm_seconds, note
-        )
+    yield Comparison("SVM fit", data, svm_seconds, "scikit-learn SVC", theirs, note)
+    note = f"accuracy {cvm.score(*test):.2%} against {libsvm.score(*test):.2%}"
+    yield Comparison("CVM fit", data, cvm_seconds, "scikit-learn SVC", theirs, note)
 
 
 def _default_model(data: str, sample: Sample) -> Iterator[Comparison]:
     X, y, trees = sample.features, sample.is_star, reference_trees()
     ours = best_time(lambda: CompactSVM().fit(*scaled(sample)))
-    theirs = best_time(partial(trees.fit, X, y), budget_seconds=4)
+    theirs = best_time(partial(trees.fit, X, y))
     yield Comparison("CompactSVM fit, with scaling", data, ours, "LightGBM reference", theirs)
     yield from _scoring(data, sample, trees)
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from sklearn.svm import SVC, LinearSVC
 
-from benchmarks.catalogs import labelled, scaled, simulated
+from benchmarks.catalogs import Rows, labelled, scaled, simulated
 from benchmarks.harness import Comparison, best_time
 from sgsep.estimators.cvm import CoreVectorMachine
 from sgsep.estimators.drift import choose_window
@@ -22,13 +22,12 @@ from sgsep.solvers.expansion import Expansion
 RBF = {"C": 10, "gamma": "auto"}
 MODES = ("deterministic", "stochastic")
 CATALOGS = ("cfhtlens", "splus", "sdss_compact")
-Rows = tuple[np.ndarray, np.ndarray]
 
 
 def cases() -> Iterator[Comparison]:
     X, y = scaled(simulated(10**7))
     yield from _linear_machines(X[::10].copy(), y[::10])
-    for step in (100, 10, 1):
+    for step in (100, 1):
         rows = X[::step].copy(), y[::step]
         seconds = best_time(partial(LinearSVM().fit, *rows))
         note = f"{seconds / len(rows[1]) * 1e6:.2f} s per million rows"
