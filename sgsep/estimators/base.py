@@ -27,6 +27,11 @@ def check_positive(estimator: BaseEstimator, *names: str, whole: bool = False) -
             raise ValueError(f"{name} must be a number above 0, not NaN.")
 
 
+def check_share(estimator: BaseEstimator, name: str) -> None:
+    check_positive(estimator, name)
+    check_scalar(getattr(estimator, name), name, Real, max_val=1)
+
+
 def warn_unconverged(estimator: BaseEstimator, reached: str) -> None:
     warnings.warn(
         f"{type(estimator).__name__} did not converge: {reached}. "

@@ -12,21 +12,21 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sgsep.estimators.base import FLOATS, check_positive, warn_unconverged
-from sgsep.estimators.domain import check_radial, check_share, fit_ball
+from sgsep.estimators.base import FLOATS, check_positive, check_share, warn_unconverged
+from sgsep.estimators.domain import check_radial, fit_ball
 from sgsep.solvers import components
 from sgsep.solvers.ball import Ball
 from sgsep.solvers.threads import thread_count
 from sgsep.solvers.widths import secant_balls
 
-LABELLERS: dict[str, Callable[[Ball, np.ndarray], np.ndarray]] = {
+_LABELLERS: dict[str, Callable[[Ball, np.ndarray], np.ndarray]] = {
     "neighbours": components.label_by_neighbours,
     "complete": components.label_by_all_pairs,
     "cone": components.label_by_cones,
     "squared_cone": partial(components.label_by_cones, squared=True),
 }
-SEARCHED_NU = (0.1, 0.3, 0.5, 0.7)
-LEAST_CLUSTER_SHARE = 0.05
+_SEARCHED_NU = (0.1, 0.3, 0.5, 0.7)
+_LEAST_CLUSTER_SHARE = 0.05
 
 
 class SupportVectorClustering(ClusterMixin, BaseEstimator):
@@ -104,8 +104,8 @@ class SupportVectorClustering(ClusterMixin, BaseEstimator):
             check_positive(self, "max_samples", whole=True)
         if self.nu is not None:
             check_share(self, "nu")
-        if self.labeller not in LABELLERS:
-            raise ValueError(f"labeller must be one of {list(LABELLERS)}, not {self.labeller!r}.")
+        if self.labeller not in _LABELLERS:
+            raise ValueError(f"labeller must be one of {list(_LABELLERS)}, not {self.labeller!r}.")
 
     def _nearest(self, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
         workers = thread_count() if len(rows) > 10_000 else 1
@@ -114,7 +114,7 @@ class SupportVectorClustering(ClusterMixin, BaseEstimator):
 
     def _label(self, ball: Ball, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows that others will follow, and their clusters."""
-        core, labeller = ball.enclosed, LABELLERS[self.labeller]
+        core, labeller = ball.enclosed, _LABELLERS[self.labeller]
         if "cone" not in self.labeller:
             return core, labeller(ball, rows[core])
         surface = ball.surface
@@ -136,7 +136,7 @@ class SupportVectorClustering(ClusterMixin, BaseEstimator):
 
     def _most_stable_ball(self, rows: np.ndarray) -> tuple[float, Ball]:
         by_count = defaultdict(list)
-        for nu in SEARCHED_NU if self.nu is None else (self.nu,):
+        for nu in _SEARCHED_NU if self.nu is None else (self.nu,):
             for ball in self._candidate_balls(rows, nu):
                 by_count[_solid_clusters(self._label(ball, rows)[1])].append((nu, ball))
 
@@ -150,10 +150,10 @@ class SupportVectorClustering(ClusterMixin, BaseEstimator):
 def _is_solid(labels: np.ndarray) -> np.ndarray:
     """For each cluster, whether it is more than a fragment."""
     counts = np.bincount(labels)
-    return counts >= min(LEAST_CLUSTER_SHARE * len(labels), counts.max())
+    return counts >= min(_LEAST_CLUSTER_SHARE * len(labels), counts.max())
 
 
 def _solid_clusters(labels: np.ndarray) -> int:
     """How many clusters there are, or 0 if fragments hold a notable share of the rows."""
     solid = _is_solid(labels)
-    return int(solid.sum()) if solid[labels].mean() > 1 - LEAST_CLUSTER_SHARE else 0
+    return int(solid.sum()) if solid[labels].mean() > 1 - _LEAST_CLUSTER_SHARE else 0

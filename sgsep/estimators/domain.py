@@ -1,15 +1,13 @@
 """Support vector domain description, after Tax and Duin."""
 
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OutlierMixin
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sgsep.estimators.base import FLOATS, check_positive, warn_unconverged
+from sgsep.estimators.base import FLOATS, check_positive, check_share, warn_unconverged
 from sgsep.estimators.kernel_choice import choose_kernel, in_working_precision
 from sgsep.solvers.ball import Ball, enclosing_ball
 from sgsep.solvers.widths import ball_for_rejection
@@ -20,11 +18,6 @@ def fit_ball(estimator: Any, rows: np.ndarray, nu: float) -> Ball:
     kernel = choose_kernel(estimator, rows)
     rows = in_working_precision(rows, kernel, tolerance=estimator.tol, largest_weight=1.0)
     return enclosing_ball(kernel, rows, nu=nu, tolerance=estimator.tol)
-
-
-def check_share(estimator: BaseEstimator, name: str) -> None:
-    check_positive(estimator, name)
-    check_scalar(getattr(estimator, name), name, Real, max_val=1)
 
 
 def check_radial(estimator: Any) -> None:

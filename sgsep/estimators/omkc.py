@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import validate_data
 
-from sgsep.estimators.base import FLOATS, BinaryClassifier, check_positive
-from sgsep.estimators.domain import check_share
+from sgsep.estimators.base import FLOATS, BinaryClassifier, check_positive, check_share
 from sgsep.solvers.kernels import Kernel
 from sgsep.solvers.perceptrons import BLOCK_ROWS, Perceptrons, Rule
 from sgsep.solvers.vote import Vote
@@ -121,9 +120,8 @@ class OnlineMultipleKernel(BinaryClassifier):
 
     def _record(self, wrong: np.ndarray, mistakes: np.ndarray) -> None:
         """Keep the last record, and those at round binary counts: 16 for each doubling."""
-        totals = self._records[-1, :2] + np.column_stack([np.ones(len(wrong), int), wrong]).cumsum(
-            0
-        )
+        added = np.column_stack([np.ones(len(wrong), int), wrong])
+        totals = self._records[-1, :2] + added.cumsum(axis=0)
         records = np.vstack([self._records, np.hstack([totals, mistakes])])
         seen = records[:, 0]
         lowest_bit = seen & -seen
