@@ -14,7 +14,7 @@ from sgsep.solvers.committee import Committee
 from sgsep.solvers.hinge import hinge_problem
 from sgsep.solvers.kernels import Kernel
 from sgsep.solvers.qp import solve_qp
-from sgsep.solvers.refinement import Schedule, refine
+from sgsep.solvers.refinement import Examples, Schedule, refine
 from sgsep.solvers.threads import map_threads, serial_blas
 
 _SVM_ROWS = 3000
@@ -59,7 +59,9 @@ class CompactSVM(BinaryClassifier):
         training = self._training_set(X, y, sample_weight)
         weights = training.weights / training.weights.mean()
         origin, whitening, stretch = _whitening(training.rows[:_STATISTICS_ROWS])
-        rows = np.ascontiguousarray((training.rows - origin) @ whitening, np.float32)
+        rows = (training.rows - origin) @ whitening.astype(origin.dtype)
+        examples = Examples(rows, training.signs, weights)
+        rows = examples.rows
         support = _support_vectors(rows, training.signs, weights)
         size = len(rows) / rows.shape[1] / _TYPICAL_ROWS_PER_FEATURE
         centres = self.n_centres or int(
@@ -72,14 +74,13 @@ class CompactSVM(BinaryClassifier):
             noise=0.02 * size**-0.4 * stretch,
             weight_decay=0.035 * size**-0.3,
         )
-        rank, spread = min(rows.shape[1], _MOST_RANK), float(rows.var(axis=0).mean()) or 1.0
+        rank = min(rows.shape[1], _MOST_RANK)
+        spread = float(rows[:_STATISTICS_ROWS].var(axis=0).mean()) or 1.0
 
         def fit_member(rng: np.random.Generator) -> Committee:
             rotation = np.linalg.qr(rng.normal(size=(rows.shape[1], rank)))[0].T
             return refine(
-                rows,
-                training.signs > 0,
-                weights,
+                examples,
                 metric=rotation * np.sqrt(_START_GAMMA / (rank * spread)),
                 starts=rng.choice(support, centres, replace=len(support) < centres),
                 schedule=schedule,

@@ -9,7 +9,7 @@ The parameters lie in one vector: an (r + 1, d + 1) matrix that holds A above (v
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,10 @@ from sgsep.solvers.lanes import (
 _LOG2_E = math.log2(math.e)
 _MEAN_RATE, _SQUARE_RATE = 0.1, 0.01
 _LEAST_SQUARE = 1e-18
+# Knuth's linear congruential generator, of which only the high bits are used.
+_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+_HALF_WORD = np.uint64(32)
+BATCH_TILES = 4
 
 # The rows of the `state` matrix, each as long as the parameter vector.
 VALUE, GRADIENT, PRIOR, DECAY, PACE, _MEAN, _SQUARE = range(7)
@@ -52,61 +56,108 @@ class Scratch(NamedTuple):
     z: np.ndarray  # (tiles, r + 1, WIDTH)
     z_gradient: np.ndarray  # like z
     k: np.ndarray  # (tiles, centres, WIDTH)
-    target: np.ndarray  # (tiles, 2, WIDTH): y and the row's weight
+    pull: np.ndarray  # (tiles, WIDTH): the row's weight, negative where y is 0
     weighted_centres: np.ndarray  # (r, centres)
     moments: np.ndarray  # (centres, r + 1)
 
 
 @inlined
 def _correlate(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
-    """The sum over rows of the outer product of `left` and `right`."""
-    for p in range(left.shape[1]):
-        for q in range(right.shape[1]):
-            running = fill(left, 0.0)
-            for t in range(len(left)):
-                running += load(left, (t, p)) * load(right, (t, q))
-            product[p, q] = total(running)
+    """The sum over rows of the outer product of `left` and `right`, two by two to spare loads."""
+    for p in range(0, left.shape[1], 2):
+        for q in range(0, right.shape[1], 2):
+            p2, q2 = min(p + 1, left.shape[1] - 1), min(q + 1, right.shape[1] - 1)
+            s11 = s12 = s21 = s22 = fill(left, 0.0)
+            for t in range(BATCH_TILES):
+                l1, l2 = load(left, (t, p)), load(left, (t, p2))
+                r1, r2 = load(right, (t, q)), load(right, (t, q2))
+                s11, s12, s21, s22 = s11 + l1 * r1, s12 + l1 * r2, s21 + l2 * r1, s22 + l2 * r2
+            product[p, q], product[p, q2] = total(s11), total(s12)
+            product[p2, q], product[p2, q2] = total(s21), total(s22)
+
+
+@inlined
+def _kernel_part(code: KernelCode, now: Parameters, z: np.ndarray, k: np.ndarray) -> Any:
+    """sum_j w_j k_j for the one tile `z`. It leaves each k_j in `k`."""
+    running = fill(z, 0.0)
+    for j in range(len(now.weights)):
+        values = kernel_lanes(code, z, 0, now.centres, j)
+        store(k, (0, j), values)
+        running += values * now.weights[j]
+    return running
+
+
+@inlined
+def _miss(f: Any, signs: Any) -> Any:
+    """The probability that the log-odds `f` give to the wrong class."""
+    odds = exp2(absolute(f) * -_LOG2_E)
+    return where_greater(f * signs, 0.0, odds, 1.0) / (odds + 1.0)
 
 
 @inlined
 def _gradients(code: KernelCode, now: Parameters, slope: Parameters, scratch: Scratch) -> None:
-    x, z, z_gradient, k, target, weighted_centres, moments = scratch
+    x, z, z_gradient, k, pull, weighted_centres, moments = scratch
     count, rank = now.centres.shape
+    for j in range(count):
+        for p in range(rank):
+            weighted_centres[p, j] = now.weights[j] * now.centres[j, p]
     project(now.matrix, x, z)
-    for t in range(len(x)):
-        kernel_part = fill(x, 0.0)
-        for j in range(count):
-            values = kernel_lanes(code, z, t, now.centres, j)
-            store(k, (t, j), values)
-            kernel_part += values * now.weights[j]
-        f = kernel_part + load(z, (t, rank))
-        odds = exp2(absolute(f) * -_LOG2_E)
-        probability = where_greater(f, 0.0, 1.0, odds) / (odds + 1.0)
-        e = (probability - load(target, (t, 0))) * load(target, (t, 1))
-        for j in range(count):
-            store(k, (t, j), load(k, (t, j)) * e)
+    for t in range(BATCH_TILES):
+        kernel_part = _kernel_part(code, now, z[t : t + 1], k[t : t + 1])
+        e = _miss(kernel_part + load(z, (t, rank)), load(pull, t)) * load(pull, t) * -1.0
+        project(weighted_centres, k[t : t + 1], z_gradient[t : t + 1])
+        for p in range(rank):
+            toward = load(z_gradient, (t, p)) - load(z, (t, p)) * kernel_part
+            store(z_gradient, (t, p), toward * e * 2.0)
+            store(z, (t, p), load(z, (t, p)) * e)
         store(z_gradient, (t, rank), e)
-        store(target, (t, 1), e * kernel_part)
-        store(z, (t, rank), 1.0)
+        store(z, (t, rank), e)
     _correlate(k, z, moments)
     for j in range(count):
         weight, mass = now.weights[j], moments[j, rank]
         slope.weights[j] = mass
         for p in range(rank):
             slope.centres[j, p] = 2 * weight * (moments[j, p] - now.centres[j, p] * mass)
-            weighted_centres[p, j] = weight * now.centres[j, p]
-    project(weighted_centres, k, z_gradient)
-    for t in range(len(x)):
-        for p in range(rank):
-            pull = load(z_gradient, (t, p)) - load(z, (t, p)) * load(target, (t, 1))
-            store(z_gradient, (t, p), pull * 2.0)
     _correlate(z_gradient, x, slope.matrix)
+
+
+@compiled
+def find_misses(
+    code: KernelCode,
+    tiles: np.ndarray,
+    signs: np.ndarray,
+    now: Parameters,
+    scratch: Scratch,
+    misses: np.ndarray,
+) -> None:
+    """Each row's probability of the wrong class. The last plane of `tiles` is all 1."""
+    z, k, rank = scratch.z[:1], scratch.k[:1], now.centres.shape[1]
+    for t in range(len(tiles)):
+        project(now.matrix, tiles[t : t + 1], z)
+        store(misses, t, _miss(_kernel_part(code, now, z, k) + load(z, (0, rank)), load(signs, t)))
+
+
+@compiled
+def draw_rows(ends: np.ndarray, seed: np.uint64, drawn: np.ndarray) -> None:
+    """Fill `drawn` with row numbers in random order, `ends[i]` of them no higher than i."""
+    ordered = np.uint64(0)
+    drawn[:] = 0
+    for end in ends[:-1]:
+        if end < len(drawn):
+            drawn[end] += 1
+    for n in range(len(drawn)):
+        ordered += np.uint64(drawn[n])
+        seed = seed * _MULTIPLIER + _INCREMENT
+        place = (seed >> _HALF_WORD) * np.uint64(n + 1) >> _HALF_WORD
+        drawn[n] = drawn[place]
+        drawn[place] = ordered
 
 
 @compiled
 def take_steps(
     code: KernelCode,
-    table: np.ndarray,
+    rows: np.ndarray,
+    pulls: np.ndarray,
     batches: np.ndarray,
     rates: np.ndarray,
     noise: np.ndarray,
@@ -117,15 +168,15 @@ def take_steps(
     slope: Parameters,
     scratch: Scratch,
 ) -> None:
-    """One step for each row of `batches`, which indexes `table`: the features, y and a weight."""
-    x, target, features = scratch.x, scratch.target, table.shape[1] - 2
+    """One step for each row of `batches`, which indexes `rows` and their signed weights `pulls`."""
+    x, pull, features = scratch.x, scratch.pull, rows.shape[1]
     for step in range(len(batches)):
-        for t in range(len(x)):
+        for t in range(BATCH_TILES):
             for lane in range(WIDTH):
                 i = batches[step, t * WIDTH + lane]
                 for q in range(features):
-                    x[t, q, lane] = table[i, q]
-                target[t, 0, lane], target[t, 1, lane] = table[i, features], table[i, features + 1]
+                    x[t, q, lane] = rows[i, q]
+                pull[t, lane] = pulls[i]
             for q in range(features):
                 jitter = load(noise, noise_starts[step] + t * features + q) * noise_widths[q]
                 store(x, (t, q), load(x, (t, q)) + jitter)

@@ -7,17 +7,16 @@ it is predicted, and weight it down to match.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from sgsep.solvers import logistic_steps as steps
 from sgsep.solvers.committee import Committee
 from sgsep.solvers.expansion import Expansion
 from sgsep.solvers.kernels import Kernel
 from sgsep.solvers.lanes import WIDTH
-from sgsep.solvers.logistic_steps import Parameters, Scratch
+from sgsep.solvers.logistic_steps import BATCH_TILES, Parameters, Scratch
 from sgsep.solvers.tiles import aligned_empty, tile_count, to_tiles
 
-_BATCH_TILES = 4
+_BATCH_ROWS = BATCH_TILES * WIDTH
 _NOISE_TILES = 1024
 _REDRAWS = 6
 _EASIEST_SHARE = 0.01
@@ -36,10 +35,17 @@ class Schedule:
     weight_decay: float
 
 
+class Examples:
+    """Weighted rows with `signs` of 1 or -1, in the forms that every member of a fit reads."""
+
+    def __init__(self, rows: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> None:
+        self.rows, self.weights = np.ascontiguousarray(rows, np.float32), weights
+        self.signs, self.sign_tiles = signs.astype(np.float32), to_tiles(signs, np.float32)
+        self.tiles = to_tiles(np.column_stack([self.rows, np.ones_like(self.signs)]), np.float32)
+
+
 def refine(
-    rows: np.ndarray,
-    positive: np.ndarray,
-    weights: np.ndarray,
+    examples: Examples,
     *,
     metric: np.ndarray,
     starts: np.ndarray,
@@ -47,6 +53,7 @@ def refine(
     rng: np.random.Generator,
 ) -> Committee:
     """A committee of one, from `metric` and from centres at the rows numbered `starts`."""
+    rows, signs, weights = examples.rows, examples.signs, examples.weights
     (rank, features), count = metric.shape, len(starts)
     ends = np.cumsum([(rank + 1) * (features + 1), count * rank, count])
     state = aligned_empty((steps.STATE_ROWS, tile_count(ends[-1]), WIDTH), np.float32)
@@ -59,7 +66,7 @@ def refine(
     now, prior, decay, pace = map(view, (steps.VALUE, steps.PRIOR, steps.DECAY, steps.PACE))
     now.matrix[:rank, :-1] = metric
     now.centres[:] = rows[starts] @ metric.T + rng.normal(0, 0.01, (count, rank))
-    now.weights[:] = np.where(positive[starts], 0.1, -0.1)
+    now.weights[:] = 0.1 * signs[starts]
     prior.matrix[:rank, :-1] = metric / 2
     decay.matrix[:rank], decay.matrix[rank, :-1] = _METRIC_DECAY, _LINEAR_DECAY
     decay.weights[:] = schedule.weight_decay
@@ -67,23 +74,23 @@ def refine(
     pace.matrix[:rank, :-1], pace.matrix[rank] = _METRIC_PACE, 1
     pace.centres[:], pace.weights[:] = 1, _WEIGHT_PACE
 
-    table = np.column_stack([rows, positive, positive]).astype(np.float32, order="C", copy=False)
-    scratch = _scratch(features, rank, count)
-    noise_shape = (_NOISE_TILES + _BATCH_TILES * features) * WIDTH
+    code, scratch = Kernel().code, _scratch(features, rank, count)
+    noise_shape = (_NOISE_TILES + BATCH_TILES * features) * WIDTH
     noise = to_tiles(rng.standard_normal(noise_shape, np.float32), np.float32)
     progress = (np.arange(schedule.steps) + 0.5) / schedule.steps
     rates = _RATE * np.minimum(progress / _WARM_UP, (1 - progress) / _COOL_DOWN).clip(max=1)
-    hardness = np.ones(len(rows))
+    hardness, misses = np.ones_like(signs), np.empty_like(examples.sign_tiles)
     for number, some_rates in enumerate(np.array_split(rates, _REDRAWS)):
         if number:
-            miss = expit(_committee(now)(rows) * np.where(positive, -1, 1))
-            hardness = _EASIEST_SHARE + miss**0.75
-        chances = hardness * weights / np.sum(hardness * weights)
-        table[:, -1] = weights / weights.sum() / chances / (_BATCH_TILES * WIDTH)
+            steps.find_misses(code, examples.tiles, examples.sign_tiles, now, scratch, misses)
+            root = np.sqrt(misses.ravel()[: len(rows)])
+            hardness = _EASIEST_SHARE + root * np.sqrt(root)
+        shares = np.cumsum(hardness * weights)
         steps.take_steps(
-            Kernel().code,
-            table,
-            _draw_batches(chances, len(some_rates), rng),
+            code,
+            rows,
+            signs / hardness * np.float32(shares[-1] / weights.sum() / _BATCH_ROWS),
+            _draw_batches(shares, len(some_rates), rng),
             some_rates,
             noise,
             rng.integers(0, _NOISE_TILES, len(some_rates)),
@@ -97,19 +104,21 @@ def refine(
 
 
 def _scratch(features: int, rank: int, count: int) -> Scratch:
-    planes = (features + 1, rank + 1, rank + 1, count, 2)
-    tiled = [aligned_empty((_BATCH_TILES, each, WIDTH), np.float32) for each in planes]
+    planes = [(features + 1,), (rank + 1,), (rank + 1,), (count,), ()]
+    tiled = [aligned_empty((BATCH_TILES, *each, WIDTH), np.float32) for each in planes]
     tiled[0][:] = 1
     small = [np.empty(shape, np.float32) for shape in ((rank, count), (count, rank + 1))]
     return Scratch(*tiled, *small)
 
 
-def _draw_batches(chances: np.ndarray, batches: int, rng: np.random.Generator) -> np.ndarray:
-    """Systematic sampling: each row comes up its expected number of times, give or take one."""
-    draws = batches * _BATCH_TILES * WIDTH
-    counts = np.diff(np.floor(np.cumsum(chances) * draws + rng.random()), prepend=0)
-    drawn = np.resize(np.repeat(np.arange(len(chances)), counts.astype(int)), draws)
-    rng.shuffle(drawn)
+def _draw_batches(shares: np.ndarray, batches: int, rng: np.random.Generator) -> np.ndarray:
+    """Systematic sampling: each row comes up its expected number of times, give or take one.
+
+    `shares` are the rows' cumulative chances, on any scale.
+    """
+    drawn = np.empty(batches * _BATCH_ROWS, np.uint32)
+    ends = (shares * (len(drawn) / shares[-1]) + rng.random()).astype(np.intp)
+    steps.draw_rows(ends, rng.integers(2**64, dtype=np.uint64), drawn)
     return drawn.reshape(batches, -1)
 
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 from sgsep import CompactSVM
 from sgsep.solvers import logistic_steps as steps
 from sgsep.solvers.kernels import Kernel
-from sgsep.solvers.refinement import _scratch
+from sgsep.solvers.refinement import _draw_batches, _scratch
 from sgsep.solvers.threads import set_threads
 
 
@@ -77,11 +77,21 @@ def test_gradients_match_finite_differences():
         np.arange(256)[None],
         (np.zeros((12, 64), "f4"), np.zeros(1, int), np.zeros(3, "f4")),
     )
+    rows, pulls = table[:, :3].astype("f4"), ((2 * table[:, 3] - 1) * table[:, 4]).astype("f4")
     steps.take_steps(
-        Kernel().code, table.astype("f4"), batch, np.zeros(1), *no_noise, state,
+        Kernel().code, rows, pulls, batch, np.zeros(1), *no_noise, state,
         split(now), split(slope), _scratch(3, 2, 5),
     )  # fmt: skip
     np.testing.assert_allclose(slope, approx_fprime(now.astype(float), loss), atol=1e-3)
+
+
+def test_each_row_is_drawn_its_expected_number_of_times_in_random_order():
+    rng = np.random.default_rng(0)
+    chances = rng.dirichlet(np.full(900, 0.3))
+    drawn = _draw_batches(np.cumsum(7 * chances), 40, rng).ravel().astype(int)
+    assert np.abs(np.bincount(drawn, minlength=900) - chances * len(drawn)).max() <= 1
+    assert abs(np.corrcoef(drawn[1:], drawn[:-1])[0, 1]) < 0.04
+    assert abs(np.corrcoef(drawn, np.arange(len(drawn)))[0, 1]) < 0.04
 
 
 def test_random_state_may_be_an_instance():
