@@ -60,16 +60,6 @@ class Holdout:
         tested[self.regions.codes, own] = True
         return tested[:, theirs] | (self._lying_in(rows) == np.c_[: len(tested)])
 
-    def regions_of(self, rows: Sample) -> np.ndarray:
-        """Each row's region: where it lies, else where its object was seen, else -1."""
-        lying = self._lying_in(rows)
-        if (lying >= 0).all():
-            return lying
-        own, theirs = self._objects_with(rows)
-        seen = np.full(len(own) + len(theirs), -1, np.int32)
-        seen[own] = self.regions.codes
-        return np.where(lying >= 0, lying, seen[theirs])
-
     def _objects_with(self, rows: Sample) -> list[np.ndarray]:
         if rows is self.sample:
             return [self.objects, self.objects]

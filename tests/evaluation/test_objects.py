@@ -98,15 +98,16 @@ def test_further_rows_get_the_region_that_they_lie_in(unit):
     labelled, further = strips(0), strips(1)
     holdout = choose_holdout(load(labelled), seed=0)
     spans = labelled.ra.groupby(holdout.regions.codes).agg(["min", "max"]).to_numpy()
-    found, withheld = holdout.regions_of(load(further)), holdout.withheld(load(further))
+    withheld = holdout.withheld(load(further))
     for region, (low, high) in enumerate(spans):
         inside = further.ra.between(low + 1e-3, high - 1e-3)
         assert inside.sum() > 80
-        assert (found[inside] == region).all() and withheld[region, inside].all()
+        assert withheld[region, inside].all() and withheld[:, inside].sum() == inside.sum()
 
 
 def test_further_rows_that_cannot_be_placed_are_known_only_as_copies():
     labelled = sky(field=np.arange(600) % 2).drop(columns=PLACE)
     holdout = choose_holdout(load(labelled), seed=0)
     further = pd.concat([labelled[:2], sky(2, seed=1).drop(columns=PLACE)]).assign(field=7)
-    assert holdout.regions_of(load(further)).tolist() == [*holdout.regions.codes[:2], -1, -1]
+    regions = [np.flatnonzero(row).tolist() for row in holdout.withheld(load(further)).T]
+    assert regions == [*holdout.regions.codes[:2, None].tolist(), [], []]
