@@ -1,10 +1,14 @@
+import signal
+import subprocess
+import sys
 import threading
+import time
 
 import pytest
 
 import sgsep
 from sgsep.solvers import threads
-from sgsep.solvers.threads import available_cores, map_threads
+from sgsep.solvers.threads import available_cores, map_threads, once, together
 
 
 @pytest.fixture(autouse=True)
@@ -37,24 +41,73 @@ def test_deep_nesting_keeps_its_order_and_passes_errors_on(count):
         map_threads(lambda _: map_threads(lambda n: 1 / n, [1, 0, 2]), range(2))
 
 
-def test_a_run_keeps_more_threads_busy_than_it_has_regions(monkeypatch):
-    from sgsep.estimators import compact
+def test_a_waiting_thread_gives_up_its_turn_and_a_shared_result_is_made_once():
+    sgsep.set_threads(2)
+    both, calls = threading.Barrier(2, timeout=20), []
 
-    refine, used = compact.refine, set()
+    class Shared:
+        @once
+        def value(self):
+            calls.append(1)
+            return together(both.wait, both.wait)
 
-    def counted(*arguments, **options):
-        used.add(threading.get_ident())
-        return refine(*arguments, **options)
+    shared = Shared()
+    found = map_threads(lambda _: shared.value(), range(6))
+    assert len(calls) == 1 and all(each is found[0] for each in found)
 
-    monkeypatch.setattr(compact, "refine", counted)
-    survey = sgsep.simulate(rows=1500, fields=2, labelled_fraction=1)
-    sgsep.set_threads(1)
-    serial = sgsep.run(survey, label="true_class", region="field", models="compact")
-    sgsep.set_threads(12)
-    used.clear()
-    spread = sgsep.run(survey, label="true_class", region="field", models="compact")
-    assert len(used) > 6
-    assert spread.metrics.equals(serial.metrics)
+
+@pytest.mark.parametrize("count", [2, 3, 16])
+def test_no_more_threads_work_than_were_asked_for_even_after_errors(count):
+    sgsep.set_threads(count)
+    working, peaks = [], []
+
+    class Tree:
+        @once
+        def grown(self, depth, branch):
+            if depth:
+                return sum(map_threads(lambda n: self.grown(depth - 1, branch + n), range(4)))
+            working.append(1)
+            peaks.append(len(working))
+            time.sleep(0.001)
+            working.pop()
+            return branch // branch
+
+    for _ in range(10):
+        with pytest.raises(ZeroDivisionError):
+            map_threads(lambda branch, tree=Tree(): tree.grown(3, branch), range(5))  # noqa: B008
+        assert Tree().grown(4, 1) == 4**4
+    assert max(peaks) <= count
+    everyone = threading.Barrier(count, timeout=20)
+    assert sorted(together(*[everyone.wait] * count)) == list(range(count))
+
+
+_ENDLESS = """
+import time, sgsep
+from sgsep.solvers.threads import map_threads, once
+
+class Shared:
+    @once
+    def value(self):
+        print(flush=True)
+        while True:
+            map_threads(lambda _: map_threads(time.sleep, [0.01] * 9), range(9))
+
+sgsep.set_threads(4)
+map_threads(lambda _, shared=Shared(): shared.value(), range(9))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGINT for a child.")
+def test_ctrl_c_ends_threads_that_work_and_threads_that_wait():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    handler = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    with subprocess.Popen([sys.executable, "-c", handler + _ENDLESS], **pipes) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        try:
+            assert process.communicate(timeout=60)[1].endswith(b"KeyboardInterrupt\n")
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize(
