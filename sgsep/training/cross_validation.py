@@ -14,11 +14,12 @@ from sgsep.evaluation.validation import LearningHistory, Scores
 from sgsep.features.sample import Sample
 from sgsep.morphology.seeing import Seeing
 from sgsep.progress import track
+from sgsep.solvers.threads import map_threads, together
 from sgsep.training.fitting import Fit, TrainingSide
 from sgsep.training.fold_scores import Fold, gather, score_with, score_without_labels
 from sgsep.training.inner_folds import members, one_row_each
 from sgsep.training.models import Model
-from sgsep.training.one_fit import one_fit_estimates
+from sgsep.training.one_fit import MOST_ROWS, one_fit_estimates
 from sgsep.training.options import TrainingOptions
 
 # The model to save, and what the report says of each model beyond its held-out scores.
@@ -87,8 +88,10 @@ def _fit_everything(plan: Plan) -> _Final:
 
 def _fit_and_test(plan: Plan) -> tuple[_Final, list[Fold]]:
     side = _side_without(plan, 0)
-    final = _finish(plan, side)
-    return final, _score(plan, side, 0, final[0])
+    final, folds = together(
+        partial(_finish, plan, side), partial(_score, plan, side, 0, final=True)
+    )
+    return final, folds
 
 
 def _side_without(plan: Plan, region: int) -> TrainingSide:
@@ -106,42 +109,50 @@ def _side_without(plan: Plan, region: int) -> TrainingSide:
         ) from None
 
 
-def _score(plan: Plan, side: TrainingSide, region: int, first: Fit | None = None) -> list[Fold]:
-    """Every model's scores for a region. `first` is the first model, if it is fitted already."""
+def _score(plan: Plan, side: TrainingSide, region: int, *, final: bool = False) -> list[Fold]:
+    """Every model's scores for a region. If `final`, the first is the model that is saved."""
     held = plan.holdout.sample.take(plan.holdout.regions.codes == region)
 
     def score(model: Model) -> Fold:
         if not model.uses_labels:
             return score_without_labels(model.name, side, held)
         is_first = model is plan.models[0]
-        fit = first if first and is_first else side.fit(model, final=False)
+        fit = side.fit(model, final=final and is_first)
         return score_with(fit, side, held, importance=is_first)
 
-    return list(map(score, plan.models))
+    return map_threads(score, plan.models)
 
 
 def _finish(plan: Plan, side: TrainingSide) -> _Final:
-    saved, *others = plan.models
-    final = side.fit(saved)
-    return final, [_remarks(side, saved, final), *(_remarks(side, each, None) for each in others)]
+    final, *remarks = together(
+        partial(side.fit, plan.models[0], final=True),
+        *(partial(_remarks, side, each) for each in plan.models),
+    )
+    notes = [final.separator.notes, *(_how_tested(side, each) for each in plan.models[1:])]
+    return final, [
+        more | {"notes": (*first, *more["notes"])}
+        for first, more in zip(notes, remarks, strict=True)
+    ]
 
 
-def _remarks(side: TrainingSide, model: Model, final: Fit | None) -> dict[str, Any]:
+def _remarks(side: TrainingSide, model: Model) -> dict[str, Any]:
+    stage = side.stages[0]
     remarks: dict[str, Any] = {
         "title": model.title,
         "description": model.description,
         "uses_labels": model.uses_labels,
-        "notes": final.separator.notes if final else _how_tested(side, model),
+        "notes": (),
     }
     if model.has_one_fit_estimates and not side.model_labelled:
-        rows = one_row_each(side.stages[0].scaled)
+        rows = one_row_each(stage.scaled)
+        is_whole = len(rows) == len(stage.scaled) <= MOST_ROWS
+        svm = stage.fitted(model).estimator if is_whole else stage.estimator(model)
         remarks["estimates"], note = one_fit_estimates(
-            side.stages[0].estimator(model), rows.features, members(rows), seed=side.seed
+            svm, rows.features, members(rows), seed=side.seed
         )
-        remarks["notes"] += (note, *["They leave quasars out."] * (len(side.stages) > 1))
+        remarks["notes"] = (note, *["They leave quasars out."] * (len(side.stages) > 1))
     if model.online and not side.model_labelled:
-        fit = final or side.fit(model, final=False)
-        remarks["history"] = LearningHistory(**fit.estimators[0].history_)
+        remarks["history"] = LearningHistory(**stage.fitted(model).estimator.history_)
     return remarks
 
 
@@ -156,7 +167,8 @@ def _how_tested(side: TrainingSide, model: Model) -> tuple[str, ...]:
     if model.tuned:
         notes.append("C and gamma are chosen anew with each region held out.")
     if model.most_rows and len(side.sample) > model.most_rows:
-        notes.append(f"Each fit uses at most {model.most_rows:,} random rows.")
+        notes.append(f"Each fit draws on at most {model.most_rows:,} random rows.")
+    notes += model.thinning_notes(len(side.sample))
     if model.uses_labels and side.adaptation.lessons:
         notes.append(
             "It learns from the survey's faint rows too."
@@ -164,6 +176,7 @@ def _how_tested(side: TrainingSide, model: Model) -> tuple[str, ...]:
             else "It learns from the labels alone, and is restated for the survey's class mix."
         )
     if model.uses_labels and not model.can_be_saved:
-        given = "as they are, with their gaps" if side.is_unscaled(model) else "scaled and filled"
+        unscaled = side.stages[0].is_unscaled(model)
+        given = "as they are, with their gaps" if unscaled else "scaled and filled"
         notes.append(f"It is given the features {given}, and is calibrated like the others.")
     return tuple(notes)

@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from sgsep.solvers.expansion import Expansion
+from sgsep.solvers.kernels import Kernel
 from sgsep.solvers.widths import ball_for_rejection
 
 OUTSIDE_SHARE = 0.01
 MOST_CENTRES = 30
+# For a model whose flags nobody reads.
+EVERYWHERE = Expansion(Kernel(), np.zeros((0, 1), np.float32), np.zeros(0), bias=1.0)
 
 
 def describe_domain(scaled: np.ndarray, *, seed: int) -> Expansion:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,12 +20,14 @@ from sgsep.model.separator import Separator, Stage
 from sgsep.model.steps import Steps
 from sgsep.morphology.screen import Screen
 from sgsep.morphology.seeing import Seeing, without_seeing
+from sgsep.solvers.threads import map_threads, once, together
 from sgsep.training.bright_galaxies import has_stars_alone, with_bright_galaxies
 from sgsep.training.class_mix import ClassMix
-from sgsep.training.compared import ComparedSeparator, accepts_gaps
+from sgsep.training.compared import ComparedSeparator
 from sgsep.training.depth.adaptation import Adaptation, adapt
 from sgsep.training.depth.reach import label_reach
 from sgsep.training.depth.teaching import Teacher
+from sgsep.training.domain_flag import EVERYWHERE
 from sgsep.training.forecasting import Scored, make_forecast
 from sgsep.training.inner_folds import one_row_each
 from sgsep.training.lessons import Lessons
@@ -41,16 +43,10 @@ _LEAST_QUASARS_LEFT = 10
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`estimators` has one for each stage."""
-
     separator: Separator
-    estimators: tuple[Any, ...]
-    mix: ClassMix | None = None
-    depth: Depth | None = None
-
-    @property
-    def converged(self) -> bool:
-        return all(getattr(each, "converged_", True) for each in self.estimators)
+    converged: bool
+    mix: ClassMix | None
+    depth: Depth | None
 
 
 class TrainingSide:
@@ -80,101 +76,112 @@ class TrainingSide:
         self.sample, self.model_labelled = sample, len(sample) - len(self.truth)
         _require_both_classes(sample)
         self.labels = Lessons.of_labels(without_seeing(sample, seeing), seeing, self.seed)
-        self.stages = [StageLabels(sample, self.labels, c, options) for c in self.labels.codes]
+        self.stages = map_threads(
+            lambda code: StageLabels(sample, self.labels, code, options), self.labels.codes
+        )
         _require_both_classes(one_row_each(self.stages[0].folded))
-        self._label_fits: dict[str, _LabelFit] = {}
 
-    def is_unscaled(self, model: Model) -> bool:
-        """Whether the model is given the features as they are, and not scaled and filled."""
-        features = len(self.sample.recipe.names)
-        return not model.can_be_saved and accepts_gaps(model.build(self.seed), features)
-
-    @cached_property
+    @property
+    @once
     def adaptation(self) -> Adaptation:
         if self.survey is None:
             return Adaptation()
         plain = self._fit_to_labels(DEFAULT).separator
-        p_labelled, p_survey = (_probabilities(plain, rows) for rows in (self.sample, self.survey))
+        p_labelled, p_survey = together(
+            partial(_probabilities, plain, self.sample), partial(self._p_survey, plain)
+        )
         survey = without_seeing(self.survey, self.seeing)
         return adapt(Teacher(self.labels, survey, p_labelled, p_survey))
 
-    @cached_property
+    @once
+    def fit(self, model: Model = DEFAULT, *, final: bool = True) -> Fit:
+        """A fit that is not `final` is only scored, so it needs no forecast but for targets."""
+        plain, adaptation = together(partial(self._fit_to_labels, model), lambda: self.adaptation)
+        separator, depth, lessons = plain.separator, adaptation.depth, self.labels
+        estimators = tuple(stage.fitted.estimator for stage in plain.stages)
+        if adaptation.lessons and model.goes_deeper:
+            lessons = adaptation.lessons
+            estimators = tuple(stage.estimator(model) for stage in self.stages)
+            separator = self._taught(separator, estimators, lessons)
+        elif depth:
+            depth = replace(depth, adapted=False)
+        if depth and self.model_labelled:
+            depth = replace(depth, trial=None)
+        factors, domain, backups, profile = together(
+            partial(self._odds_factors, separator),
+            lambda: lessons.domain,
+            lambda: lessons.backups if final else [stage.backup for stage in separator.stages],
+            lambda: self._profile() if final else None,
+        )
+        stages = tuple(map(Stage, (stage.scorer for stage in separator.stages), backups, factors))
+        separator = replace(
+            separator,
+            stages=stages,
+            domain=domain,
+            notes=(*separator.notes, *self._survey_notes(depth, adaptation.mix)),
+            reach=depth.reach if depth else label_reach(self.sample.magnitude),
+            profile=profile,
+        )
+        if final or any(self.options.rates()):
+            forecast = self._forecast(separator, plain, depth)
+            selection = self._selection(forecast, final=final)
+            separator = replace(separator, forecast=forecast, selection=selection)
+        converged = all(getattr(each, "converged_", True) for each in estimators)
+        return Fit(separator, converged, adaptation.mix, depth)
+
     def _profile(self) -> Profile:
         """Rows of another catalog are left out, so that they can be compared with it."""
         own = self.survey and self.survey.label and without_seeing(self.survey, self.seeing)
         labelled = self.labels.sample
         return Profile.of(own or labelled, stars=labelled.take(labelled.is_star))
 
-    def fit(self, model: Model = DEFAULT, *, final: bool = True) -> Fit:
-        """A fit that is not `final` is only scored, so it needs no forecast but for targets."""
-        plain, adaptation = self._fit_to_labels(model), self.adaptation
-        separator, depth = plain.separator, adaptation.depth
-        estimators = tuple(stage.estimator for stage in plain.stages)
-        if adaptation.lessons and model.goes_deeper:
-            estimators = tuple(stage.estimator(model) for stage in self.stages)
-            separator = self._taught(separator, estimators, adaptation.lessons)
-        elif depth:
-            depth = replace(depth, adapted=False)
-        if depth and self.model_labelled:
-            depth = replace(depth, trial=None)
-        factors, mix = self._odds_factors(separator)
-        notes = [*separator.notes, *self._survey_notes(depth, mix)]
-        reach = depth.reach if depth else label_reach(self.sample.magnitude)
-        pairs = zip(separator.stages, factors, strict=True)
-        stages = tuple(replace(stage, odds_factor=factor) for stage, factor in pairs)
-        separator = replace(separator, stages=stages, reach=reach)
-        if final:
-            separator = replace(separator, profile=self._profile)
-        if final or any(self.options.rates()):
-            forecast = self._forecast(separator, plain, depth)
-            selection = self._selection(forecast, final=final)
-            separator = replace(separator, forecast=forecast, selection=selection)
-        return Fit(replace(separator, notes=tuple(notes)), estimators, mix, depth)
-
+    @once
     def _fit_to_labels(self, model: Model) -> "_LabelFit":
-        if model.name in self._label_fits:
-            return self._label_fits[model.name]
-        unscaled, labels = self.is_unscaled(model), self.labels
-        fits = [stage.fit(model, unscaled=unscaled) for stage in self.stages]
+        fits = map_threads(lambda stage: stage.fit(model), self.stages)
+        unscaled = self.stages[0].is_unscaled(model)
         kind: Any = (
             Separator if model.can_be_saved else partial(ComparedSeparator, unscaled=unscaled)
         )
         separator = kind(
             name=model.name,
             recipe=self.sample.recipe,
-            stages=_stages([fit.scorer for fit in fits], labels),
-            gaps=labels.gaps,
-            domain=labels.domain,
+            stages=_stages([fit.scorer for fit in fits], self.labels),
+            gaps=self.labels.gaps,
+            domain=EVERYWHERE,
             simulated=self.sample.simulated or (self.survey is not None and self.survey.simulated),
             notes=tuple(self._describe(model, fits)),
             seeing=self.seeing,
             screen=self.screen,
         )
-        return self._label_fits.setdefault(model.name, _LabelFit(separator, fits))
+        return _LabelFit(separator, fits)
 
     def _taught(self, plain: Separator, estimators: Sequence[Any], lessons: Lessons) -> Separator:
         """Its loss makes its scores log-odds. Only real labels set the floor and ceiling."""
-        scorers = []
-        for code, stage, estimator in zip(lessons.codes, plain.stages, estimators, strict=True):
-            calibration = replace(stage.scorer.calibration, slope=1.0, intercept=0.0)
-            scorers.append(lessons.teach(estimator, code, calibration))
+
+        def teach(place: int) -> Scorer:
+            calibration = replace(plain.stages[place].scorer.calibration, slope=1.0, intercept=0.0)
+            return lessons.teach(estimators[place], lessons.codes[place], calibration)
+
         labelled = len(self.sample)
         note = (
             f"The final fit uses {labelled:,} labelled rows, and "
             f"{len(lessons.sample) - labelled:,} model-labelled rows of the survey."
         )
-        stages = _stages(scorers, lessons)
-        return replace(
-            plain, stages=stages, gaps=lessons.gaps, domain=lessons.domain, notes=(note,)
-        )
+        stages = _stages(map_threads(teach, range(len(estimators))), lessons)
+        return replace(plain, stages=stages, gaps=lessons.gaps, notes=(note,))
 
-    def _odds_factors(self, separator: Separator) -> tuple[list[Steps], ClassMix | None]:
-        """What restates each stage for the survey's class mix, or for the user's, and that mix."""
+    @once
+    def _p_survey(self, separator: Separator) -> np.ndarray:
+        assert self.survey
+        return _probabilities(separator, self.survey)
+
+    def _odds_factors(self, separator: Separator) -> list[Steps]:
+        """What restates each stage for the survey's class mix, or for the user's."""
         mix, odds = self.adaptation.mix, [Steps.constant(1.0)] * len(self.stages)
         if mix and self.survey:
-            odds = mix.odds_factors(_probabilities(separator, self.survey), self.survey.magnitude)
+            odds = mix.odds_factors(self._p_survey(separator), self.survey.magnitude)
         odds[0] = replace(odds[0], values=odds[0].values * self._fraction_factor())
-        return odds, mix
+        return odds
 
     def _fraction_factor(self) -> float:
         """What --star-fraction does to the odds of a star."""
@@ -187,7 +194,7 @@ class TrainingSide:
         probabilities = separator.decide_on(rows).probabilities
         # In a sky with the user's share of stars, the rows that are likely stars count for more.
         weights = 1 / (1 + probabilities[STAR] * (1 / self._fraction_factor() - 1))
-        labels = scored_labels(self.sample, plain.stages, self._odds_factors(plain.separator)[0])
+        labels = scored_labels(self.sample, plain.stages, self._odds_factors(plain.separator))
         survey = Scored(probabilities, rows.magnitude, weights)
         return make_forecast(
             survey, None if self.model_labelled else labels, separator.reach, depth
@@ -231,27 +238,41 @@ class TrainingSide:
             names = ["The fit of stars against galaxies", "The fit of quasars against both"]
         for name, stage, fit in zip(names, self.stages, fits, strict=True):
             used = f"{len(stage.folded):,} labelled rows"
-            if fit.rows < len(stage.folded):
-                used = f"a random {fit.rows:,} of the {used}"
+            if (rows := fit.fitted.rows) < len(stage.folded):
+                used = f"{'a random ' * (not model.tuned)}{rows:,} of the {used}"
             if model.tuned:
-                used += ", with C = {C:g} and gamma = {gamma:.3g}".format(**stage.settings)
+                used += ", with C = {C:g} and gamma = {gamma:.3g}".format(
+                    **stage.setting.parameters
+                )
             notes += [f"{name} uses {used}.", f"It is calibrated on {stage.folds}."]
-            if not getattr(fit.estimator, "converged_", True):
+            if not getattr(fit.fitted.estimator, "converged_", True):
                 notes.append(f"{name} did not converge, so the saved model may be poor.")
-        return notes
+        return notes + model.thinning_notes(len(self.sample))
 
 
 @dataclass(frozen=True, eq=False)
 class _LabelFit:
-    """A model of the labels alone."""
+    """A model of the labels alone, which has no domain yet."""
 
     separator: Separator
     stages: Sequence[StageFit]
 
 
+class _BackupOnDemand:
+    """Stands for a backup in a model that is only scored, and fits it if a row needs it."""
+
+    def __init__(self, lessons: Lessons, place: int) -> None:
+        self._lessons, self._place = lessons, place
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._lessons.backups[self._place], name)
+
+
 def _stages(scorers: Sequence[Scorer], lessons: Lessons) -> tuple[Stage, ...]:
-    pairs = zip(scorers, lessons.backups, strict=True)
-    return tuple(Stage(scorer, backup, Steps.constant(1.0)) for scorer, backup in pairs)
+    return tuple(
+        Stage(scorer, cast(Scorer, _BackupOnDemand(lessons, place)), Steps.constant(1.0))
+        for place, scorer in enumerate(scorers)
+    )
 
 
 def _usable(sample: Sample) -> Sample:

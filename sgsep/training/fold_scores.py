@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sgsep.features.subsample import evenly_spaced
 from sgsep.model.classes import unclassified
 from sgsep.morphology.seeing import without_seeing
 from sgsep.morphology.split import find_split
+from sgsep.solvers.threads import together
 from sgsep.training.fitting import Fit, TrainingSide
 from sgsep.training.importance import input_importance
 
@@ -32,14 +34,16 @@ class Fold:
 def score_with(fit: Fit, side: TrainingSide, held: Sample, *, importance: bool) -> Fold:
     model = fit.separator
     seen = side.truth.take(evenly_spaced(len(side.truth), _TRAINING_ROWS_SCORED))
-    assigned, probabilities, flags = model.decide_on(held)
+    (assigned, probabilities, flags), on_seen, rises = together(
+        partial(model.decide_on, held),
+        partial(model.decide_on, seen),
+        partial(input_importance, model, held, seed=side.seed) if importance else dict,
+    )
     # A region may hold so many of the quasars that its model has none.
     probabilities = np.pad(probabilities, [(0, held.class_count - model.class_count), (0, 0)])
     probabilities[:, np.isnan(probabilities[0])] = np.nan
-    scores = Scores(model.name, assigned, probabilities, flags)
-    if importance:
-        scores = replace(scores, importance=input_importance(model, held, seed=side.seed))
-    cells = count_cells(seen.classes, model.decide_on(seen).assigned, held.class_count)
+    scores = Scores(model.name, assigned, probabilities, flags, importance=rises)
+    cells = count_cells(seen.classes, on_seen.assigned, held.class_count)
     trouble = "Too few quasars were left to learn" if model.class_count < held.class_count else None
     return Fold(scores, cells, trouble if fit.converged else "The fit did not converge")
 

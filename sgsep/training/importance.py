@@ -13,6 +13,7 @@ from sgsep.expressions import parse, term
 from sgsep.features.sample import Sample
 from sgsep.features.subsample import evenly_spaced
 from sgsep.model.separator import Separator
+from sgsep.solvers.threads import map_threads
 
 _MOST_ROWS = 4000
 
@@ -27,15 +28,18 @@ def input_importance(model: Separator, held: Sample, *, seed: int) -> dict[str, 
         return float(np.mean(assigned != held.classes))
 
     empty = np.isnan(held.features).all(axis=1, keepdims=True)
-    plain, rises = error(held.features), {}
-    for name in dict.fromkeys(name for each in expressions for name in each.terms):
+
+    def error_without(name: str) -> float:
         source, features = _Inputs(_with_one_from(shuffled, name, held)), held.features.copy("F")
         for column, expression in zip(features.T, expressions, strict=True):
             if name in expression.terms:
                 column[:] = expression.evaluate(source)
         features[np.isinf(features) | empty] = np.nan
-        rises[name] = error(features) - plain
-    return rises
+        return error(features)
+
+    names = dict.fromkeys(name for each in expressions for name in each.terms)
+    rises = np.array(map_threads(error_without, names)) - error(held.features)
+    return dict(zip(names, rises.tolist(), strict=True))
 
 
 def _with_one_from(other: Sample, name: str, sample: Sample) -> Sample:

@@ -68,10 +68,11 @@ def out_of_fold_scores(
     """Each row's score from a machine that was fitted to the features of the other folds."""
     assert folded.region is not None
     is_member, folds, scores = members(folded), folded.region.codes, np.empty(len(folded))
+    rows = np.ascontiguousarray(folded.features)
 
     def score_fold(number: int) -> None:
         held = folds == number
-        scores[held] = fit(folded.features[~held], is_member[~held])(folded.features[held])
+        scores[held] = fit(rows.compress(~held, axis=0), is_member[~held])(rows[held])
 
     map_threads(score_fold, np.unique(folds))
     return scores

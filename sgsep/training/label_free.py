@@ -1,7 +1,6 @@
 """A full model with no labels: morphology labels the bright rows, and they lead to the faint."""
 
 from dataclasses import replace
-from operator import call
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from sgsep.model.steps import Steps
 from sgsep.morphology.screen import Screen
 from sgsep.morphology.seeing import Seeing, without_seeing
 from sgsep.morphology.split import find_split
-from sgsep.solvers.threads import map_threads
+from sgsep.solvers.threads import together
 from sgsep.training.depth.soft_labels import can_follow
 from sgsep.training.depth.teaching import Teacher
 from sgsep.training.forecasting import Scored, make_forecast
@@ -66,7 +65,7 @@ def fit_without_labels(
     def fit_backup() -> Scorer:
         return Lessons(survey.take(few), probabilities[:, few], seeing, seed).backups[0]
 
-    scorer, backup = map_threads(call, [fit_scorer, fit_backup])
+    scorer, backup = together(fit_scorer, fit_backup)
     model = Separator(
         name=CLUSTERING.name,
         recipe=recipe,

@@ -1,7 +1,6 @@
 """The rows that a machine is taught, and the parts of a model that follow from them alone."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from sgsep.model.classes import QUASAR, STAR
 from sgsep.model.scorer import Calibration, Gaps, Scorer, are_common
 from sgsep.morphology.seeing import Seeing
 from sgsep.solvers.expansion import Expansion
+from sgsep.solvers.threads import map_threads, once
 from sgsep.training.backup import fit_backup
 from sgsep.training.domain_flag import describe_domain
 
@@ -60,11 +60,13 @@ class Lessons:
         estimator.fit(self.scaled[rows], is_member, weights)
         return Scorer(self.scaling, estimator.expansion_, calibration)
 
-    @cached_property
+    @property
+    @once
     def gaps(self) -> Gaps:
         return Gaps.of(self._typical_features, self.sample.recipe.kinds)
 
-    @cached_property
+    @property
+    @once
     def scaling(self) -> Scaling:
         features = self._typical_features
         scaling = Scaling.fit(features, self.sample.recipe.kinds, are_common(np.isnan(features)))
@@ -72,22 +74,28 @@ class Lessons:
             raise CatalogError("No feature varies among the labelled rows. Name other --features.")
         return scaling
 
-    @cached_property
+    @property
+    @once
     def _typical_features(self) -> np.ndarray:
         """Without the labelled quasars, if they are few, so as not to change the first stage."""
         if len(self.probabilities) <= QUASAR or self.has_many_quasars:
             return self.sample.features
         return self.sample.take(self.probabilities[QUASAR] < 1).features
 
-    @cached_property
+    @property
+    @once
     def scaled(self) -> np.ndarray:
         return self.scaling.apply(self.sample.features)
 
-    @cached_property
+    @property
+    @once
     def backups(self) -> list[Scorer]:
-        weighted = map(self.weighted, self.codes)
-        return [fit_backup(self.sample, *each, self.seeing, seed=self.seed) for each in weighted]
+        return map_threads(
+            lambda code: fit_backup(self.sample, *self.weighted(code), self.seeing, seed=self.seed),
+            self.codes,
+        )
 
-    @cached_property
+    @property
+    @once
     def domain(self) -> Expansion:
         return describe_domain(self.scaled[:, : len(self.gaps.usual)], seed=self.seed)

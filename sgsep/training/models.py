@@ -8,6 +8,13 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
+THINNED_ROWS = 30_000
+THINNING = (
+    f"An SVM or core vector machine with more than {THINNED_ROWS:,} labelled rows is fitted to "
+    "about that many: the hard ones, and a sample of the easy ones that is weighted to stand for "
+    "the rest."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Model:
@@ -16,9 +23,9 @@ class Model:
     Options and files use `name`, and readers see `title`, or else the name.
     A methods paragraph says `in_a_paper`, and cites `papers`, which are keys of references.toml.
     A model that `can_be_saved` leaves an `expansion_` when fitted. One that is `tuned` is given
-    C and gamma, and one that is `online` leaves a `history_`. `most_rows` bounds a fit whose cost
-    grows with the square of the rows. Calibration's fits change the `brief` parameters,
-    and labels with many quasars the `broad` ones.
+    C and gamma, and thinned rows. One that is `online` leaves a `history_`. `most_rows` bounds a
+    fit whose cost grows with the square of the rows. Calibration's fits change the `brief`
+    parameters, and labels with many quasars the `broad` ones.
     One that `goes_deeper` gives log-odds, so it can be taught the survey's model-labelled rows.
     """
 
@@ -27,10 +34,10 @@ class Model:
     description: str
     in_a_paper: str = ""
     papers: tuple[str, ...] = ()
-    estimator: Any = None
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    brief: Mapping[str, Any] = field(default_factory=dict)
-    broad: Mapping[str, Any] = field(default_factory=dict)
+    estimator: Any = field(default=None, hash=False)
+    parameters: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    brief: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    broad: Mapping[str, Any] = field(default_factory=dict, hash=False)
     most_rows: int | None = None
     can_be_saved: bool = True
     by_default: bool = False
@@ -42,6 +49,9 @@ class Model:
     @property
     def uses_labels(self) -> bool:
         return self.estimator is not None
+
+    def thinning_notes(self, rows: int) -> list[str]:
+        return [THINNING] if self.tuned and rows > THINNED_ROWS else []
 
     def build(self, seed: int) -> Any:
         """A new estimator. It takes `seed`, unless the user gave it one."""
@@ -57,7 +67,7 @@ class Model:
         return built.set_params(**seeds)
 
 
-_MOST_KERNEL_ROWS = 100_000
+_MOST_KERNEL_ROWS = 150_000
 
 DEFAULT = Model(
     name="compact",
@@ -72,6 +82,18 @@ DEFAULT = Model(
     goes_deeper=True,
     by_default=True,
 )
+SVM = Model(
+    name="svm",
+    title="Standard SVM",
+    description="A support vector machine (SVM) with a Gaussian kernel and hinge loss.",
+    in_a_paper="a support vector machine with a Gaussian kernel",
+    papers=("cortes1995",),
+    estimator="sgsep.estimators.svm:SupportVectorMachine",
+    most_rows=_MOST_KERNEL_ROWS,
+    by_default=True,
+    tuned=True,
+    has_one_fit_estimates=True,
+)
 CLUSTERING = Model(
     name="svc",
     title="Size sequences",
@@ -85,18 +107,7 @@ MODELS = {
     model.name: model
     for model in (
         DEFAULT,
-        Model(
-            name="svm",
-            title="Full SVM",
-            description="A support vector machine (SVM) that keeps every support vector.",
-            in_a_paper="a support vector machine with a Gaussian kernel",
-            papers=("cortes1995",),
-            estimator="sgsep.estimators.svm:SupportVectorMachine",
-            most_rows=_MOST_KERNEL_ROWS,
-            by_default=True,
-            tuned=True,
-            has_one_fit_estimates=True,
-        ),
+        SVM,
         Model(
             name="cvm",
             title="Core vector machine",
@@ -124,7 +135,7 @@ MODELS = {
             papers=("hoi2013",),
             estimator="sgsep.estimators.omkc:OnlineMultipleKernel",
             parameters={"budget": 2000},
-            most_rows=_MOST_KERNEL_ROWS,
+            most_rows=100_000,
             online=True,
         ),
         Model(

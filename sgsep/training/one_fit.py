@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.base import clone
 
 from sgsep.estimators.error_estimates import gacv, leave_one_out, radius_margin, span, xi_alpha
 from sgsep.estimators.svm import SupportVectorMachine
@@ -34,10 +33,13 @@ def tuning_score(
 def one_fit_estimates(
     svm: SupportVectorMachine, scaled: np.ndarray, is_member: np.ndarray, *, seed: int
 ) -> tuple[tuple[ErrorEstimate, ...], str]:
-    """Leave-one-out and xi-alpha for a machine with these settings, and a note on their rows."""
+    """Leave-one-out and xi-alpha for `svm`, and a note on their rows.
+
+    If it is fitted, it must be to all these rows, and they at most `MOST_ROWS`.
+    """
     chosen = draw_both_classes(is_member, MOST_ROWS, seed=seed)
     training = scaled[chosen], is_member[chosen]
-    fitted = clone(svm).fit(*training)
+    fitted = svm if hasattr(svm, "expansion_") else svm.fit(*training)
     estimates = tuple(
         ErrorEstimate(name, found.error, found.completeness, found.contamination, is_bound)
         for name, found, is_bound in [

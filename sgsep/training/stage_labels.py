@@ -1,7 +1,7 @@
 """What one stage learns from the labels: its folds, its settings, its machine and calibration."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,25 +9,37 @@ from sklearn.base import clone
 
 from sgsep.features.sample import Sample
 from sgsep.model.scorer import Scorer
+from sgsep.solvers.threads import once, together
 from sgsep.training.calibration import fit_calibration
-from sgsep.training.compared import ComparedMachine
+from sgsep.training.compared import ComparedMachine, accepts_gaps
 from sgsep.training.inner_folds import at_most, fold, members, out_of_fold_scores
 from sgsep.training.lessons import Lessons
-from sgsep.training.models import Model
+from sgsep.training.models import SVM, Model
 from sgsep.training.options import TrainingOptions
-from sgsep.training.tuning import choose_settings
+from sgsep.training.thinning import thinned
+from sgsep.training.tuning import Setting, choose_setting
 
 # Models whose rows are bounded calibrate on fewer too.
 _MOST_CALIBRATION_ROWS, _MOST_KERNEL_CALIBRATION_ROWS = 200_000, 12_000
+# The draw of the rows moves a margin by more than this.
+_THINNED_TOLERANCE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """An `estimator` fitted to so many `rows`. Its `machine` is higher for members."""
+
+    estimator: Any
+    machine: Any
+    rows: int
 
 
 @dataclass(frozen=True, eq=False)
 class StageFit:
-    """A machine fitted to so many `rows`, and its out-of-fold `chances` for the `judged` ones."""
+    """A calibrated machine, and its out-of-fold `chances` for the `judged` rows."""
 
     scorer: Scorer
-    estimator: Any
-    rows: int
+    fitted: Fitted
     judged: Sample
     chances: np.ndarray
 
@@ -48,32 +60,66 @@ class StageLabels:
         folded, self.folds = fold(rows, seed=self.seed)
         self.folded = replace(folded, features=labels.sample.of_first_classes(code + 1).features)
 
-    @cached_property
+    @property
+    @once
     def scaled(self) -> Sample:
         everything = replace(self._labels.sample, features=self._labels.scaled)
         return replace(self.folded, features=everything.of_first_classes(self._code + 1).features)
 
-    @cached_property
-    def settings(self) -> dict[str, float]:
-        return choose_settings(self.scaled, self.options.tune, seed=self.seed)
+    @property
+    @once
+    def setting(self) -> Setting:
+        return choose_setting(self.scaled, self.options.tune, seed=self.seed)
 
     def estimator(self, model: Model) -> Any:
-        estimator = model.build(self.seed).set_params(**self.settings if model.tuned else {})
-        return estimator.set_params(**model.broad if self._labels.has_many_quasars else {})
+        tuned = self.setting.parameters if model.tuned else {}
+        broad = model.broad if self._labels.has_many_quasars else {}
+        return model.build(self.seed).set_params(**tuned, **broad)
 
-    def fit(self, model: Model, *, unscaled: bool) -> StageFit:
-        rows = at_most(self.folded if unscaled else self.scaled, model.most_rows, seed=self.seed)
-        estimator = self.estimator(model)
-        machine = _fit_machine(model, estimator, rows.features, members(rows))
-        judged, scores = self._out_of_fold(model, rows)
+    def fit(self, model: Model) -> StageFit:
+        fitted, (judged, scores) = together(
+            partial(self.fitted, model), partial(self._out_of_fold, model)
+        )
         calibration = fit_calibration(scores, members(judged))
-        scorer = Scorer(self._labels.scaling, machine, calibration)
-        return StageFit(scorer, estimator, len(rows), judged, calibration(scores))
+        scorer = Scorer(self._labels.scaling, fitted.machine, calibration)
+        return StageFit(scorer, fitted, judged, calibration(scores))
 
-    def _out_of_fold(self, model: Model, rows: Sample) -> tuple[Sample, np.ndarray]:
+    @once
+    def fitted(self, model: Model) -> Fitted:
+        if model.tuned:
+            estimator, (features, is_member, weights) = together(
+                partial(self.estimator, model), self._thinned
+            )
+            if weights is not None:
+                estimator.set_params(tol=_THINNED_TOLERANCE)
+            estimator.fit(features, is_member, weights)
+            return Fitted(estimator, estimator.expansion_, len(features))
+        rows, estimator = self._rows(model), self.estimator(model)
+        machine = _fit_machine(model, estimator, rows.features, members(rows))
+        return Fitted(estimator, machine, len(rows))
+
+    @once
+    def is_unscaled(self, model: Model) -> bool:
+        """Whether the model is given the features as they are, and not scaled and filled."""
+        features = len(self.folded.recipe.names)
+        return not model.can_be_saved and accepts_gaps(model.build(self.seed), features)
+
+    @once
+    def _thinned(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        rows = self._rows(SVM)
+        kept, weights = thinned(rows.features, members(rows), seed=self.seed)
+        return rows.features[kept], members(rows)[kept], weights
+
+    def _rows(self, model: Model) -> Sample:
+        rows = self.folded if self.is_unscaled(model) else self.scaled
+        return at_most(rows, model.most_rows, seed=self.seed)
+
+    def _out_of_fold(self, model: Model) -> tuple[Sample, np.ndarray]:
         """Rows to calibrate on, with their scores."""
+        if model == SVM and self.setting.scores is not None:
+            return self.setting.rows, self.setting.scores
         most = _MOST_KERNEL_CALIBRATION_ROWS if model.most_rows else _MOST_CALIBRATION_ROWS
-        rows = at_most(rows, most, seed=self.seed)
+        rows = at_most(self._rows(model), most, seed=self.seed)
         estimator = self.estimator(model).set_params(**model.brief)
         return rows, out_of_fold_scores(
             rows, lambda *others: _fit_machine(model, clone(estimator), *others)

@@ -1,6 +1,6 @@
 """The choice of C and gamma, from the training side alone."""
 
-from functools import cache
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from sgsep.estimators.svm import SupportVectorMachine
 from sgsep.features.sample import Sample
+from sgsep.solvers.threads import map_threads
 from sgsep.training.inner_folds import at_most, members, one_row_each, out_of_fold_scores
 from sgsep.training.one_fit import tuning_score
 
@@ -18,7 +19,17 @@ _START = (2, 3)
 _ROUGH_TOLERANCE = 0.03
 
 
-def choose_settings(rows: Sample, criterion: str, *, seed: int) -> dict[str, float]:
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """C and gamma, and their `loss` on `rows`. Tuning by folds leaves an SVM's `scores` too."""
+
+    parameters: dict[str, float]
+    loss: float
+    rows: Sample
+    scores: np.ndarray | None = None
+
+
+def choose_setting(rows: Sample, criterion: str, *, seed: int) -> Setting:
     """Walk downhill on a grid of C and gamma, from a point that suits most catalogs.
 
     `rows` are folded and scaled.
@@ -26,23 +37,24 @@ def choose_settings(rows: Sample, criterion: str, *, seed: int) -> dict[str, flo
     rows = at_most(rows if criterion == "folds" else one_row_each(rows), _MOST_ROWS, seed=seed)
     scaled, is_member = rows.features, members(rows)
 
-    def settings(point: tuple[int, int]) -> dict[str, float]:
-        return {"C": _C[point[0]], "gamma": _GAMMA_TIMES_FEATURES[point[1]] / scaled.shape[1]}
-
-    @cache
-    def loss(point: tuple[int, int]) -> float:
+    def trial(point: tuple[int, int]) -> Setting:
+        values = {"C": _C[point[0]], "gamma": _GAMMA_TIMES_FEATURES[point[1]] / scaled.shape[1]}
         if criterion != "folds":
-            return tuning_score(criterion, scaled, is_member, seed=seed, **settings(point))
-        machine = SupportVectorMachine(tol=_ROUGH_TOLERANCE).set_params(**settings(point))
+            loss = tuning_score(criterion, scaled, is_member, seed=seed, **values)
+            return Setting(values, loss, rows)
+        machine = SupportVectorMachine(tol=_ROUGH_TOLERANCE).set_params(**values)
         scores = out_of_fold_scores(rows, lambda *fold: clone(machine).fit(*fold).expansion_)
         margins = scores * np.where(is_member, 1, -1)
         # A count of errors with a soft edge, which is less noisy than the plain count.
-        return float(np.clip(0.5 - margins, 0, 1).mean())
+        return Setting(values, float(np.clip(0.5 - margins, 0, 1).mean()), rows, scores)
 
     here, grid = _START, list(product(range(len(_C)), range(len(_GAMMA_TIMES_FEATURES))))
+    tried: dict[tuple[int, int], Setting] = {}
     while True:
         near = [point for point in grid if abs(point[0] - here[0]) + abs(point[1] - here[1]) == 1]
-        best = min([here, *near], key=loss)
+        new = [point for point in (here, *near) if point not in tried]
+        tried.update(zip(new, map_threads(trial, new), strict=True))
+        best = min([here, *near], key=lambda point: tried[point].loss)
         if best == here:
-            return settings(here)
+            return tried[here]
         here = best

@@ -12,7 +12,7 @@ from sgsep.model.separator import Separator
 from sgsep.report.page import Section
 from sgsep.report.references import Cite, Methods
 from sgsep.report.sections.baseline import describe_baseline
-from sgsep.training.models import DEFAULT, MODELS
+from sgsep.training.models import DEFAULT, MODELS, THINNING
 
 Pieces = list[str | Cite]
 
@@ -95,6 +95,8 @@ def _training(validation: Validation) -> Pieces:
         return []
     sample = validation.sample
     pieces: Pieces = [_features(sample)]
+    if any(THINNING in scores.notes for scores in validation.scores):
+        pieces += [THINNING]
     if "quasar" in validation.classes:
         pieces += ["One such classifier told stars from galaxies, and a second quasars from both."]
     if sample.seeing is not None:

@@ -1,10 +1,12 @@
 """What the survey's own rows add to the labels: its class mix, and lessons for its faint end."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from sgsep.evaluation.depth import Depth
+from sgsep.solvers.threads import together
 from sgsep.training.class_mix import ClassMix
 from sgsep.training.depth.reach import where_labels_stop
 from sgsep.training.depth.soft_labels import MEMBERS, can_follow
@@ -41,9 +43,11 @@ def adapt(teacher: Teacher) -> Adaptation:
     beyond = float(np.mean(survey.magnitude > reach))
     if not can_follow(teacher.labels.sample):
         return Adaptation(changed, Depth(reach, beyond, False, None))
-    trial = try_depth(teacher, reach, mix)
     members = MEMBERS * (2 if len(survey) < _SMALL_SURVEY else 1)
-    tracked = teacher.past_the_labels(probabilities, reach, members, blended=True)
+    trial, tracked = together(
+        partial(try_depth, teacher, reach, mix),
+        partial(teacher.past_the_labels, probabilities, reach, members, blended=True),
+    )
     deep_mix = ClassMix.of(tracked, survey.magnitude)
     moved = np.abs(deep_mix.shares - mix.shares).sum(axis=0) / 2
     miscounted = moved @ mix.rows / len(survey) / beyond

@@ -9,7 +9,8 @@ from sgsep.estimators.compact import CompactSVM
 from sgsep.evaluation.depth import HeldOutDepth
 from sgsep.features.subsample import evenly_spaced
 from sgsep.model.classes import GALAXY, QUASAR, STAR, bounded, chained
-from sgsep.model.scorer import Calibration
+from sgsep.model.scorer import Calibration, Scorer
+from sgsep.solvers.threads import map_threads
 from sgsep.training.class_mix import ClassMix
 from sgsep.training.depth.reach import LEAST_OF_A_CLASS
 from sgsep.training.depth.teaching import Teacher
@@ -71,8 +72,10 @@ def try_depth(teacher: Teacher, reach: float, mix: ClassMix) -> HeldOutDepth | N
 
 def _brief_model(lessons: Lessons) -> Callable[[np.ndarray], np.ndarray]:
     """From features to probabilities."""
-    scorers = [
-        lessons.teach(CompactSVM(n_members=2, random_state=lessons.seed), code, Calibration())
-        for code in lessons.codes
-    ]
+
+    def teach(code: int) -> Scorer:
+        machine = CompactSVM(n_members=2, random_state=lessons.seed)
+        return lessons.teach(machine, code, Calibration())
+
+    scorers = map_threads(teach, lessons.codes)
     return lambda features: chained([scorer.of_features(features) for scorer in scorers])
