@@ -140,9 +140,10 @@ def whole_process(folder: Path, path: Path, rows: int) -> Comparison:
     script = _PEER_SCRIPT.format(read=read, write=write, names=MAGNITUDES + SIZES)
     output = folder / f"output{path.suffix}"
     command = [Path(sys.executable).with_name("sgsep"), "classify", folder / "model.sgsep"]
-    seconds, megabytes = measure([*command, path, "-o", output], output)
-    peer_seconds, peer_megabytes = measure(
-        [sys.executable, "-c", script, folder / "peer.ubj", path, output], output
+    (seconds, megabytes), (peer_seconds, peer_megabytes) = in_turns(
+        [*command, path, "-o", output],
+        [sys.executable, "-c", script, folder / "peer.ubj", path, output],
+        output=output,
     )
     copy_seconds, _ = measure(["cp", path, output], output)
     return Comparison(
@@ -159,8 +160,9 @@ def with_report(folder: Path, path: Path, rows: int) -> Comparison:
     output = folder / f"output{path.suffix}"
     command = [Path(sys.executable).with_name("sgsep"), "classify", folder / "model.sgsep", path]
     command += ["-o", output, "--overwrite"]
-    plain, plain_megabytes = measure(command, output)
-    seconds, megabytes = measure([*command, "--report", folder / "report"], output)
+    (plain, plain_megabytes), (seconds, megabytes) = in_turns(
+        command, [*command, "--report", folder / "report"], output=output
+    )
     return Comparison(
         f"sgsep classify --report, {path.suffix}",
         _describe(rows),
@@ -169,6 +171,12 @@ def with_report(folder: Path, path: Path, rows: int) -> Comparison:
         plain,
         f"adds {seconds / plain - 1:.0%}; {megabytes:.0f} MB against {plain_megabytes:.0f} MB",
     )
+
+
+def in_turns(*commands: list, output: Path) -> list[tuple[float, float]]:
+    """The best of three runs of each, so that a slow spell cannot hit only one."""
+    turns = [[measure(command, output, most=1) for command in commands] for _ in range(3)]
+    return [min(runs) for runs in zip(*turns, strict=True)]
 
 
 def measure(command: list, output: Path, most: int = 3) -> tuple[float, float]:
