@@ -5,7 +5,7 @@ import sys
 from sgsep.solvers.threads import thread_count
 
 
-def start_arrow(*, needs_pandas: bool = False) -> None:
+def start_arrow() -> None:
     """To tell if its first array is a Series, pyarrow imports pandas: a quarter of a short job.
 
     Once that has failed, it tries again only when it is asked for a DataFrame.
@@ -13,12 +13,11 @@ def start_arrow(*, needs_pandas: bool = False) -> None:
     import pyarrow
 
     pyarrow.set_cpu_count(thread_count())
-    if not needs_pandas:
-        sys.meta_path.insert(0, finder := _NoPandas())
-        try:
-            pyarrow.array([])
-        finally:
-            sys.meta_path.remove(finder)
+    sys.meta_path.insert(0, finder := _NoPandas())
+    try:
+        pyarrow.array([])
+    finally:
+        sys.meta_path.remove(finder)
 
 
 class _NoPandas:

@@ -1,6 +1,5 @@
 """The `classify` command."""
 
-import sys
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sgsep.arguments import as_keywords
+from sgsep.cli.arrow import start_arrow
 from sgsep.cli.options import Catalogs, Output, Overwrite, with_options
 from sgsep.columns.options import ColumnOptions
 from sgsep.model.targets import TargetOptions
 from sgsep.progress import printable
-from sgsep.solvers.threads import thread_count
 from sgsep.workflows.dask_cluster import DaskOptions
 
 if TYPE_CHECKING:
@@ -82,7 +81,7 @@ def classify(
         sgsep classify results survey.fits -o stars.fits --max-contamination star=2% --report stars
         sgsep classify model.sgsep tiles/ -o classified --workers 4 --resume
     """
-    _start_arrow()
+    start_arrow()
     from sgsep.workflows import classify as workflow
 
     try:
@@ -110,27 +109,6 @@ def classify(
     _print_summary(done, output)
     if done.page:
         print(printable(f"Report: {report}/report.html"))
-
-
-def _start_arrow() -> None:
-    """To tell if its first array is a Series, pyarrow imports pandas: a quarter of a short job.
-
-    Once that has failed, it tries again only when it is asked for a DataFrame.
-    """
-    import pyarrow
-
-    pyarrow.set_cpu_count(thread_count())
-    sys.meta_path.insert(0, finder := _NoPandas())
-    try:
-        pyarrow.array([])
-    finally:
-        sys.meta_path.remove(finder)
-
-
-class _NoPandas:
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
 
 
 def _print_summary(done: "Classified", output: Path) -> None:
