@@ -34,7 +34,7 @@ def leading_sections(validation: Validation) -> list[Section]:
     if validation.delivery is None:
         return [verdict]
     observed = replace(verdict, title="Verdict on the labelled rows")
-    return [delivered_section(validation.delivery), observed]
+    return [delivered_section(validation.delivery, gives_reach=not validation.depth), observed]
 
 
 def validation_sections(validation: Validation) -> list[Section]:

@@ -4,6 +4,7 @@ import pytest
 
 import sgsep
 from sgsep.datasets.simulator import simulate_survey
+from sgsep.report.page import sentences
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +33,8 @@ def test_run_leads_with_the_survey_that_bright_labels_deliver(survey, tmp_path):
     assert_near_the_truth(result.expected, classes, survey.true_class)
     assert (survey.true_class[classes == "star"] != "star").mean() < 0.1
     assert result.page.sections[0].title == "The delivered catalog"
-    assert f"No label covers {np.mean(survey.MAG_i.between(21.5, 40)):.1%}" in repr(result)
+    assert f"{np.mean(survey.MAG_i.between(21.5, 40)):.0%} of the survey is fainter" in repr(result)
+    assert repr(result).count("fainter") == 1
     assert len(pd.read_csv(tmp_path / "expected.csv")) == len(result.expected)
 
 
@@ -43,6 +45,7 @@ def test_a_model_that_never_saw_the_faint_rows_promises_nothing_there(survey, tm
     assert (faint.sg_flags & 8).all()
     done = sgsep.classify(model, survey, tmp_path / "out.csv", report=tmp_path / "report")
     assert "learned nothing past 21.5" in repr(done.page)
+    assert f"No label covers {np.mean(survey.MAG_i.between(21, 40)):.1%}" in repr(done.page)
 
 
 def test_a_catalog_with_another_class_mix_is_pointed_out(survey, tmp_path):
@@ -56,4 +59,4 @@ def test_a_catalog_with_another_class_mix_is_pointed_out(survey, tmp_path):
 def test_cluster_has_expected_figures_and_says_that_no_label_corrects_them(survey):
     result = sgsep.cluster(survey.drop(columns="true_class"))
     assert_near_the_truth(result.expected, result.classes, survey.true_class)
-    assert "they rest on the model alone" in result.page.sections[1].parts[1]
+    assert "they rest on the model alone" in sentences(result.page.sections[1].parts)[0]

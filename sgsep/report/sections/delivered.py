@@ -33,12 +33,13 @@ _METHOD = (
 )
 
 
-def delivered_section(delivery: Delivery) -> Section:
-    """What the first screen and the terminal say."""
+def delivered_section(delivery: Delivery, *, gives_reach: bool = True) -> Section:
+    """What the first screen and the terminal say. A verdict may give the labels' reach instead."""
     goals = delivery.model.describe_selection()
     parts: list[Part] = [
         _overall_table(delivery.scopes["all"]),
-        _coverage(delivery),
+        _coverage(delivery) if gives_reach else None,
+        _unlearned(delivery),
         _other_mix(delivery),
         *goals[:1],
         *map(Alert, goals[1:]),
@@ -84,23 +85,26 @@ def _overall_table(scope: Scope) -> Table:
     return Table("expected_overall", title, columns)
 
 
-def _coverage(delivery: Delivery) -> str | Alert | None:
-    everything, scope = delivery.scopes["all"], delivery.scopes["magnitude"]
+def _coverage(delivery: Delivery) -> str | None:
     reach, quantity = delivery.model.reach, delivery.model.recipe.reference_magnitude
-    if not delivery.forecast.labelled:
-        return "No labels of both classes correct these figures: they rest on the model alone."
-    if not np.isfinite(reach):
+    if not (delivery.forecast.labelled and np.isfinite(reach)):
         return None
+    everything = delivery.scopes["all"]
     share = everything.past_labels[0] / everything.rows[0]
-    text = (
+    return (
         f"No label covers {share:.1%} of these rows: those fainter than {quantity} = {reach:.1f}."
     )
-    trusted = delivery.forecast.trusted
-    unseen = scope.rows[scope.edges["magnitude"][1] > trusted + 0.25].sum() / everything.rows[0]
-    if unseen < _NOTABLE_SHARE:
-        return text
+
+
+def _unlearned(delivery: Delivery) -> str | Alert | None:
+    if not delivery.forecast.labelled:
+        return "No labels of both classes correct these figures: they rest on the model alone."
+    scope, trusted = delivery.scopes["magnitude"], delivery.forecast.trusted
+    unseen = scope.rows[scope.edges["magnitude"][1] > trusted + 0.25].sum() / scope.rows.sum()
+    if unseen < _NOTABLE_SHARE or not np.isfinite(delivery.model.reach):
+        return None
     return Alert(
-        f"{text} The model learned nothing past {trusted:.1f}, so it may be far worse there than "
+        f"The model learned nothing past {trusted:.1f}, so it may be far worse there than "
         "these figures say. Train the compact model with these rows as --unlabelled."
     )
 

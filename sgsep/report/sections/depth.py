@@ -20,8 +20,7 @@ def depth_section(validation: Validation) -> Section:
     if validation.depth is None:
         return Section("Depth", [])
     method = _METHOD if validation.depth.adapted else None
-    parts = [depth_finding(validation), method, held_out_depth_table(validation) or _NO_TRIAL]
-    return Section("Depth", parts)
+    return Section("Depth", [method, held_out_depth_table(validation) or _NO_TRIAL])
 
 
 def depth_finding(validation: Validation) -> str | Alert | None:
