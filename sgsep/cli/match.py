@@ -72,7 +72,8 @@ def match(
     ]
     east, north = found.offset_arcsec
     lines = [
-        f"Labels: {matched.rule}. {matched.unused:,} truth rows have none, or were cut.",
+        f"Labels: {matched.rule}."
+        + _if_any(matched.unused, " {:,} truth rows have none, or were cut."),
         matched.motion and f"Proper motions: {matched.motion}.",
         f"Matched: {pairs:,} pairs within {radius_arcsec:g} arcsec; "
         f"median separation {found.median_arcsec:.2f} arcsec.",
@@ -84,11 +85,16 @@ def match(
             else ""
         ),
         f"Unmatched: {found.catalog_count - pairs:,} catalog rows and "
-        f"{found.truth_count - pairs:,} truth rows ({found.outbid:,} lost to a nearer one).",
-        f"Ambiguous: {found.ambiguous.sum():,} pairs had a second candidate. "
-        f"{found.disputed.sum():,} have no label, because their truth rows disagree.",
+        f"{found.truth_count - pairs:,} truth rows"
+        f"{_if_any(found.outbid, ' ({:,} lost to a nearer one)')}.",
+        f"Ambiguous: {found.ambiguous.sum():,} of the pairs had a second candidate."
+        + _if_any(found.disputed.sum(), " {:,} have no label, because their truth rows disagree."),
         f"Chance: about {found.chance:,.0f} would match if the truth lay at unrelated positions.",
         f"Wrote {output}, with the labels in {matched.label}."
         + (f" Also attached: {', '.join(matched.kept)}." if matched.kept else ""),
     ]
     print(printable("\n".join(filter(None, lines))))
+
+
+def _if_any(count: int, text: str) -> str:
+    return text.format(count) if count else ""
