@@ -24,6 +24,7 @@ from sgsep.report.user_text import shorten
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 SKY, RED, INK, GREY = "#56B4E9", "#D55E00", "#1d2733", "#7b8794"
 COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY)
+CLASS_COLOURS = {"star": ORANGE, "galaxy": BLUE, "quasar": GREEN}
 MARKERS = "os^Dv<>"
 
 STYLE = {

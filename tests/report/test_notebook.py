@@ -63,3 +63,12 @@ def test_a_notebook_gets_a_bar_that_goes_when_the_job_ends(monkeypatch):
         *(f'<progress value="{done}" max="2"></progress> &lt;job&gt;' for done in (1, 2)),
         "",
     ]
+
+
+def test_a_class_has_one_colour_in_every_figure(result):
+    def colours(name):
+        handles, labels = result.figures[name].axes[0].get_legend_handles_labels()
+        return {label[:4].lower(): h.get_color() for h, label in zip(handles, labels, strict=True)}
+
+    expected, diagram = colours("expected_magnitude_completeness"), colours("size_magnitude")
+    assert expected["star"] == diagram["star"] != diagram["gala"] == expected["gala"]

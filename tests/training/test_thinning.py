@@ -42,7 +42,7 @@ def test_a_small_set_and_a_rare_class_are_kept_whole():
 
 @pytest.mark.parametrize("rows", [1000, 7000])
 def test_the_notes_and_the_methods_say_when_rows_were_thinned(rows, tmp_path, monkeypatch):
-    monkeypatch.setattr("sgsep.report.page.save_plot", lambda draw, path, caveat: b"")
+    monkeypatch.setattr("sgsep.report.drawing.save_plot", lambda draw, path, caveat: b"")
     survey = sgsep.simulate(rows=rows, fields=2, labelled_fraction=1)
     result = sgsep.run(survey, tmp_path, label="true_class", models="svm,cvm,linear")
     is_thinned = rows > 3000

@@ -12,7 +12,7 @@ from sgsep.evaluation.delivery import Delivery
 from sgsep.evaluation.density import FEWEST_FIELDS, LEAST_ROWS, DensityCheck
 from sgsep.evaluation.expected import Scope
 from sgsep.evaluation.statistics import FEWEST_IN_BIN
-from sgsep.report.drawing import BLUE, COLOURS, GREY, percent_ticks
+from sgsep.report.drawing import BLUE, CLASS_COLOURS, GREY, percent_ticks
 from sgsep.report.page import Alert, Part, Plot, Section
 from sgsep.report.sections.sky_maps import map_plots
 from sgsep.report.sections.thresholds import thresholds_table
@@ -148,8 +148,8 @@ def _draw_rate(
 ) -> None:
     """Dashes set expected curves apart from observed ones."""
     cells = scope.counts.cells
-    for colour, (name, code) in zip(COLOURS, classes_in(cells).items(), strict=False):
-        value, ends = scope.rate(rate, code)
+    for name, code in classes_in(cells).items():
+        colour, (value, ends) = CLASS_COLOURS[name], scope.rate(rate, code)
         shown = np.isfinite(middles) & (RATES[rate](cells[0], code).total >= FEWEST_IN_BIN)
         if not shown.any():
             continue

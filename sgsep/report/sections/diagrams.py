@@ -12,12 +12,11 @@ from sgsep.expressions import parse
 from sgsep.features.sample import Sample
 from sgsep.features.subsample import evenly_spaced
 from sgsep.model.classes import CLASSES, STAR, UNCLASSIFIED
-from sgsep.report.drawing import BLUE, GREEN, INK, ORANGE, percent_ticks
+from sgsep.report.drawing import BLUE, CLASS_COLOURS, INK, percent_ticks
 from sgsep.report.figure_layout import row_labels
 from sgsep.report.page import Plot
 from sgsep.report.user_text import shorten
 
-CLASS_COLOURS = {"star": ORANGE, "galaxy": BLUE, "quasar": GREEN}
 MOST_BINNED = 100_000
 MOST_MISTAKES = 250
 MOST_BARS = 12

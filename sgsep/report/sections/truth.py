@@ -10,9 +10,8 @@ from sgsep.evaluation.validation import Validation
 from sgsep.features.sample import Sample
 from sgsep.features.subsample import evenly_spaced
 from sgsep.model.classes import named_classes
-from sgsep.report.drawing import INK, percent_ticks
+from sgsep.report.drawing import CLASS_COLOURS, INK, percent_ticks
 from sgsep.report.page import Alert, Plot, Section
-from sgsep.report.sections.diagrams import CLASS_COLOURS
 from sgsep.report.sections.other_labels import left_out_table
 from sgsep.report.sections.trends import magnitude_label
 from sgsep.report.tables import COUNT, PERCENT, PLURALS, Column, Table
