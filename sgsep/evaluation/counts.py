@@ -29,9 +29,11 @@ class Rate:
     @property
     def interval(self) -> np.ndarray:
         """The lower and upper ends of the Jeffreys interval."""
-        from astropy.stats import binom_conf_interval  # slow, and expected figures do without
+        from scipy.special import betaincinv  # slow to import, and `locus` does without
 
-        ends = binom_conf_interval(self.count, np.maximum(self.total, 1), CONFIDENCE, "jeffreys")
+        others, tail = self.total - self.count, (1 - CONFIDENCE) / 2
+        low, high = (betaincinv(self.count + 0.5, others + 0.5, end) for end in (tail, 1 - tail))
+        ends = np.where(self.count > 0, low, 0), np.where(others > 0, high, 1)
         return np.where(self.total > 0, ends, np.nan)
 
 

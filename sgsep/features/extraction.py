@@ -101,9 +101,8 @@ def read_positions(block: Block, ra: str, dec: str) -> tuple[np.ndarray, np.ndar
     """Both angles in degrees, NaN where either is missing or is a code such as -999."""
     east, north = block.degrees(ra, hours=True), block.degrees(dec, hours=False)
     valid = (np.abs(north) <= 90) & (east >= -360) & (east <= 720)
-    return np.where(valid, east - 360 * np.floor(east / 360), np.nan), np.where(
-        valid, north, np.nan
-    )
+    east, north = np.where(valid, east, np.nan), np.where(valid, north, np.nan)
+    return east - 360 * np.floor(east / 360), north
 
 
 def read_field(block: Block, columns: Sequence[str]) -> Categories | None:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from astropy.stats import binom_conf_interval
 from scipy import stats
 from sklearn import metrics
 
@@ -37,6 +38,12 @@ def test_an_empty_group_is_missing_and_a_perfect_one_reaches_one():
     assert np.isnan([rate.value[0], *rate.interval[:, 0]]).all()
     assert rate.interval[1, 1] == 1
     np.testing.assert_allclose(rate.interval[:, 2], stats.beta(3.5, 7.5).interval(CONFIDENCE))
+
+
+def test_intervals_are_astropys():
+    count, total = np.array([0, 1, 7, 20, 0, 29_990]), np.array([20, 20, 20, 20, 1, 30_000])
+    expected = binom_conf_interval(count, total, CONFIDENCE, "jeffreys")
+    np.testing.assert_allclose(Rate(count, total).interval, expected)
 
 
 @pytest.mark.parametrize("objects", [30, 300, 30_000])

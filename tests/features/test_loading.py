@@ -131,8 +131,9 @@ def test_fields_combine_and_sort_naturally():
     assert (field.values, names(field)) == (("9-2", "10-1"), ["10-1", "9-2", None, "10-1"])
 
 
-def test_positions_wrap_and_lose_their_sentinels():
-    sample = rows_of({"ra": [-10.0, 370.0, -999.0, 5.0], "dec": [1.0, 2.0, 3.0, -99.0]})
+@pytest.mark.parametrize("code", [-999.0, np.inf])
+def test_positions_wrap_and_lose_their_sentinels(code):
+    sample = rows_of({"ra": [-10.0, 370.0, code, 5.0], "dec": [1.0, 2.0, 3.0, -99.0]})
     np.testing.assert_array_equal([sample.ra, sample.dec], [[350, 10, nan, nan], [1, 2, nan, nan]])
 
 
