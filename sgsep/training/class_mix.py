@@ -75,13 +75,15 @@ def odds_against_labels(
     numbered = [(p, bin_numbers(edges, magnitude)) for p, magnitude in (labelled, survey)]
     binned = [[p[:, bins == n] for p, bins in numbered] for n in range(len(edges) + 2)]
     factors = np.ones((len(survey[0]), len(binned)))
-    for code in _turns(len(factors)):
+    for turn, code in enumerate(_turns(len(factors)), start=1):
         found = [
             _likeliest_shift(ours, theirs, factor, code)
             for (ours, theirs), factor in zip(binned, factors.T, strict=True)
         ]
         factors[code] = np.exp(_smoothed(edges, *np.transpose(found)))
-    return None if np.all(factors == 1) else [Steps(edges, values) for values in factors[STAR:]]
+        if turn >= len(factors) - STAR and np.all(factors == 1):
+            return None
+    return [Steps(edges, values) for values in factors[STAR:]]
 
 
 def _turns(class_count: int) -> list[int]:
