@@ -122,6 +122,20 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring `array.flat[offset]` of a contiguous array into the second-level cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        place = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [place.type, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [place, *map(cgutils.int32_t, (0, 2, 1))])
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic
 def fill(_: Any, like: Any, value: Any) -> Any:
     """Lanes that all hold `value`, in the precision of the array `like`."""
 

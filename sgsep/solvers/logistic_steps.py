@@ -22,6 +22,7 @@ from sgsep.solvers.lanes import (
     exp2,
     fill,
     load,
+    prefetch,
     square_root,
     store,
     total,
@@ -34,6 +35,7 @@ _LEAST_SQUARE = 1e-18
 # Knuth's linear congruential generator, of which only the high bits are used.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 _HALF_WORD = np.uint64(32)
+_FLOATS_PER_CACHE_LINE = 16
 BATCH_TILES = 4
 
 # The rows of the `state` matrix, each as long as the parameter vector.
@@ -95,7 +97,23 @@ def _miss(f: Any, signs: Any) -> Any:
 
 
 @inlined
-def _gradients(code: KernelCode, now: Parameters, slope: Parameters, scratch: Scratch) -> None:
+def _prefetch_rows(rows: np.ndarray, numbers: np.ndarray) -> None:
+    features = rows.shape[1]
+    for i in numbers:
+        for q in range(0, features + _FLOATS_PER_CACHE_LINE - 1, _FLOATS_PER_CACHE_LINE):
+            prefetch(rows, i * features + min(q, features - 1))
+
+
+@inlined
+def _gradients(
+    code: KernelCode,
+    now: Parameters,
+    slope: Parameters,
+    scratch: Scratch,
+    rows: np.ndarray,
+    coming: np.ndarray,
+) -> None:
+    """It also asks for the `coming` rows, a few at a time: waiting for them cost a third more."""
     x, z, z_gradient, k, pull, weighted_centres, moments = scratch
     count, rank = now.centres.shape
     for j in range(count):
@@ -103,7 +121,9 @@ def _gradients(code: KernelCode, now: Parameters, slope: Parameters, scratch: Sc
             weighted_centres[p, j] = now.weights[j] * now.centres[j, p]
     project(now.matrix, x, z)
     for t in range(BATCH_TILES):
+        _prefetch_rows(rows, coming[t * WIDTH : (t + 1) * WIDTH : 2])
         kernel_part = _kernel_part(code, now, z[t : t + 1], k[t : t + 1])
+        _prefetch_rows(rows, coming[t * WIDTH + 1 : (t + 1) * WIDTH : 2])
         e = _miss(kernel_part + load(z, (t, rank)), load(pull, t)) * load(pull, t) * -1.0
         project(weighted_centres, k[t : t + 1], z_gradient[t : t + 1])
         for p in range(rank):
@@ -180,7 +200,7 @@ def take_steps(
             for q in range(features):
                 jitter = load(noise, noise_starts[step] + t * features + q) * noise_widths[q]
                 store(x, (t, q), load(x, (t, q)) + jitter)
-        _gradients(code, now, slope, scratch)
+        _gradients(code, now, slope, scratch, rows, batches[(step + 1) % len(batches)])
         for t in range(state.shape[1]):
             value = load(state, (VALUE, t))
             prior_pull = (value - load(state, (PRIOR, t))) * load(state, (DECAY, t))

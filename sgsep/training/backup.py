@@ -71,10 +71,12 @@ def _random_gaps(recipe: FeatureRecipe, rows: int, rng: np.random.Generator) -> 
     uses = np.array([[c in parse(name).columns for name in recipe.names] for c in recipe.columns])
     kinds = np.array(recipe.kinds)
     of_a_kind = np.array([uses[:, kinds == kind].any(axis=1) for kind in np.unique(kinds)])
-    bands = np.array([split_band(name).band or name for name in recipe.columns])
+    named = [split_band(name).band or name for name in recipe.columns]
+    bands = np.unique(named, return_inverse=True)[1]
     one = np.eye(len(uses), dtype=bool)[rng.integers(len(uses), size=rows)]
     first, second = (bands == rng.choice(np.unique(bands), (rows, 1)) for _ in range(2))
     several = rng.random((rows, len(uses))) < rng.uniform(0, 0.8, (rows, 1))
     whole_kind = of_a_kind[rng.integers(len(of_a_kind), size=rows)]
-    way = rng.choice(len(_SHARES_OF_GAPS), (rows, 1), p=_SHARES_OF_GAPS)
-    return np.choose(way, [False, one, first, first | second, several, whole_kind]) @ uses
+    way = rng.choice(len(_SHARES_OF_GAPS), rows, p=_SHARES_OF_GAPS)
+    ways = np.stack([np.zeros_like(one), one, first, first | second, several, whole_kind])
+    return ways[way, np.arange(rows)] @ uses.astype(np.float32) > 0
