@@ -21,8 +21,8 @@ from sgsep.training.tuning import Setting, choose_setting
 
 # Models whose rows are bounded calibrate on fewer too.
 _MOST_CALIBRATION_ROWS, _MOST_KERNEL_CALIBRATION_ROWS = 200_000, 12_000
-# The draw of the rows moves a margin by more than this.
-_THINNED_TOLERANCE = 0.05
+# For margins of thinned rows. A third of it gave the same held-out errors on three catalogs.
+_THINNED_TOLERANCE = 0.15
 
 
 @dataclass(frozen=True, eq=False)

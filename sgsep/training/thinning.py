@@ -11,6 +11,7 @@ from sgsep.estimators.compact import CompactSVM
 from sgsep.features.subsample import draw_both_classes
 from sgsep.training.models import THINNED_ROWS
 
+# The held-out errors of docs/models.md are within 1% of those with every row.
 _PILOT_ROWS = 20_000
 _EASIEST_SHARE, _HARDNESS_POWER = 0.02, 0.75
 
