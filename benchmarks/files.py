@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -25,7 +26,7 @@ from sgsep.datasets.simulator import simulate_survey
 
 MAGNITUDES = ["MAG_u", "MAG_g", "MAG_r", "MAG_i", "MAG_z"]
 SIZES = ["FLUX_RADIUS", "FWHM_IMAGE"]
-COLUMNS = 25
+COLUMNS, WIDE_COLUMNS = 25, 300
 
 _READ_AND_WRITE = {
     "fits": ("from astropy.table import Table; table = Table.read(source)", "table.write(output)"),
@@ -64,15 +65,18 @@ def cases() -> Iterator[Comparison]:
             kinds = ("fits", "parquet", "csv") if rows <= 1_000_000 else ("fits", "parquet")
             for path in _files(folder, rows, kinds):
                 yield whole_process(folder, path, rows)
-                if rows >= 1_000_000:
+                if rows > 1_000_000:
                     yield with_report(folder, path, rows)
+        survey(1_000_000, WIDE_COLUMNS).to_pandas().to_parquet(path := folder / "wide.parquet")
+        wide = f"simulated, 1,000,000 x {WIDE_COLUMNS}"
+        yield replace(whole_process(folder, path, 1_000_000), data=wide)
 
 
-def survey(rows: int) -> Table:
+def survey(rows: int, columns: int = COLUMNS) -> Table:
     """A survey, widened with columns of noise that no model reads."""
     table = simulate_survey(rows, seed=1)
     random = np.random.default_rng(1)
-    for number in range(COLUMNS - len(table.colnames)):
+    for number in range(columns - len(table.colnames)):
         table[f"EXTRA_{number}"] = random.standard_normal(rows, np.float32)
     return table
 

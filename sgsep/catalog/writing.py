@@ -102,12 +102,14 @@ def write_extended(
         source.partition.items() <= in_path for source in catalog.sources
     ):
         kept = [name for name in kept if name not in catalog.partitions]
-    extended = prefetch(_extend(catalog, compute, needs, kept, rows, kind))
+    write, read = _write_columns, kept
+    if kind == "fits" and _can_copy_records(catalog, kept, added):
+        write = _copy_records
+    elif kind == "parquet" and rows is None and _can_extend_parquet(catalog, kept, added):
+        write, read = _extend_parquet, []
+    extended = prefetch(_extend(catalog, compute, needs, read, rows, kind))
     with closing(extended), new_file(path, overwrite=overwrite) as temporary:
-        if kind == "fits" and _can_copy_records(catalog, kept, added):
-            _copy_records(temporary, catalog, kept, added, extended, header)
-        else:
-            _write_columns(temporary, catalog, kept, added, extended, header)
+        write(temporary, catalog, kept, added, extended, header)
         when_written(temporary)
 
 
@@ -162,6 +164,27 @@ def _copy_records(
     copy_records(path, first, kept, added, chunks, simulated=catalog.simulated, cards=cards)
 
 
+def _can_extend_parquet(catalog: Catalog, kept: Sequence[str], added: pa.Table) -> bool:
+    from sgsep.catalog.formats.parquet_extension import can_extend
+
+    return can_extend(catalog.sources, kept, added.schema)
+
+
+def _extend_parquet(
+    path: Path,
+    catalog: Catalog,
+    kept: Sequence[str],
+    added: pa.Table,
+    extended: _Extended,
+    header: Mapping[str, str] | None,
+) -> None:
+    from sgsep.catalog.formats.parquet_extension import extend_parquet
+
+    first: Any = catalog.sources[0]
+    schema = _output_schema(catalog, kept, added, "parquet", header)
+    extend_parquet(path, first, schema, (new for *_, new in extended))
+
+
 def _write_columns(
     path: Path,
     catalog: Catalog,
@@ -171,15 +194,7 @@ def _write_columns(
     header: Mapping[str, str] | None,
 ) -> None:
     kind = output_format(path)
-    new_fields = [
-        field.with_type(plain(added[field.name]).type).with_nullable(True) for field in added.schema
-    ]
-    declared = catalog.schema(kept, typed=False)
-    limits.check_types(pa.schema([*declared, *new_fields]), kind)
-    schema = _checked_schema(catalog, declared, kind)
-    schema = pa.schema([*schema, *new_fields], schema.metadata)
-    if header is not None:
-        schema = with_header(schema, header)
+    schema = _output_schema(catalog, kept, added, kind, header)
 
     def joined(source: Source, first_row: int, chunk: Any, new: pa.Table) -> pa.Table:
         columns = catalog.decode(source, chunk, kept, first_row).columns[: len(kept)] + new.columns
@@ -187,6 +202,23 @@ def _write_columns(
 
     with closing(prefetch(joined(*parts) for parts in extended)) as tables:
         _writer(kind)(path, schema, tables)
+
+
+def _output_schema(
+    catalog: Catalog,
+    kept: Sequence[str],
+    added: pa.Table,
+    kind: str,
+    header: Mapping[str, str] | None,
+) -> pa.Schema:
+    new_fields = [
+        field.with_type(plain(added[field.name]).type).with_nullable(True) for field in added.schema
+    ]
+    declared = catalog.schema(kept, typed=False)
+    limits.check_types(pa.schema([*declared, *new_fields]), kind)
+    schema = _checked_schema(catalog, declared, kind)
+    schema = pa.schema([*schema, *new_fields], schema.metadata)
+    return schema if header is None else with_header(schema, header)
 
 
 def _checked_schema(catalog: Catalog, declared: pa.Schema, kind: str) -> pa.Schema:

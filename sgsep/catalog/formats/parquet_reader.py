@@ -22,6 +22,8 @@ from sgsep.errors import CatalogError
 
 ASTROPY_KEY = b"table_meta_yaml"
 _PANDAS_KEY = b"pandas"
+# Their readers trust these lists of columns over the file's own, and would miss any that are added.
+_OTHER_SCHEMAS = (b"org.apache.spark.sql.parquet.row.metadata", b"parquet.avro.schema")
 _MOST_OWN_METADATA_BYTES = 1024  # a longer item lists the columns, and is shared between files
 _MOST_UNMEASURED_ROWS = 2048
 # What is made from a block grows with its rows, however few its columns.
@@ -75,9 +77,11 @@ class ParquetSource(Source):
         footer = self._footer()
         # `footer.schema` would make a cycle, which keeps the footer until garbage is collected.
         schema = pq.ParquetSchema(footer).to_arrow_schema()
-        metadata = schema.metadata or {}
-        self._sizes = [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
-        self._groups = range(len(self._sizes))
+        metadata = {k: v for k, v in (schema.metadata or {}).items() if k not in _OTHER_SCHEMAS}
+        self.group_rows = [
+            footer.row_group(group).num_rows for group in range(footer.num_row_groups)
+        ]
+        self._groups = range(len(self.group_rows))
         self._index = _take_range_index(metadata, schema.names, footer.num_rows)
         for name in self._index:
             schema = schema.append(pa.field(name, pa.int64()))
@@ -95,8 +99,16 @@ class ParquetSource(Source):
     def declaration(self) -> object:
         return self._declaration
 
+    @property
+    def columns_as_stored(self) -> list[str] | None:
+        """None if some are made from others, or if this is only a part of the file."""
+        is_whole = len(self._groups) == len(self.group_rows)
+        return (
+            list(self.names) if is_whole and not (self._index or self._declaration.masks) else None
+        )
+
     def row_count(self) -> int:
-        return sum(self._sizes[group] for group in self._groups)
+        return sum(self.group_rows[group] for group in self._groups)
 
     def schema(self, names: Sequence[str]) -> pa.Schema:
         return pa.schema(map(self._declaration.field, names))
@@ -104,7 +116,7 @@ class ParquetSource(Source):
     def chunks(self, names: Sequence[str], numeric: Sequence[str]) -> Iterator[pa.Table]:
         masks = {name: mask for name in names if (mask := self._declaration.masks.get(name))}
         stored = [name for name in (*names, *masks.values()) if name not in self._index]
-        start = sum(self._sizes[: self._groups[0]])
+        start = sum(self.group_rows[: self._groups[0]])
         for table in self._tables(stored or self.names[:1]):
             columns = dict(zip(table.column_names, table.columns, strict=True))
             for name, index in self._index.items():
@@ -120,9 +132,12 @@ class ParquetSource(Source):
             part._groups = range(group, group + 1)
         return list(parts)
 
-    def _footer(self) -> pq.FileMetaData:
+    def require_unchanged(self) -> None:
         if _stamp(self.path) != self._stamp:
             raise CatalogError(f"{self.path} has changed since the job began. Run it again.")
+
+    def _footer(self) -> pq.FileMetaData:
+        self.require_unchanged()
         return _read_footer(self.path, self._stamp)
 
     def _tables(self, names: Sequence[str]) -> Iterator[pa.Table]:

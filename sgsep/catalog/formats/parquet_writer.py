@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,11 +26,7 @@ _WORTHWHILE_RATIO = 0.7
 
 def write_parquet(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     """Parquet's text must be UTF-8. A column that proves not to be is written again, as bytes."""
-    if any(detail(field, "unit") or detail(field, "description") for field in schema):
-        schema = schema.with_metadata(
-            (schema.metadata or {}) | {ASTROPY_KEY: _astropy_header(schema)}
-        )
-    groups = _row_groups(tables)
+    schema, groups = with_astropy_header(schema), _row_groups(tables)
     with ExitStack() as scratch_files:
         while (unwritten := _write(path, schema, groups)) is not None:
             schema = _holding(unwritten, schema)
@@ -41,19 +38,21 @@ def write_parquet(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> 
             groups = chain(again, [unwritten], groups)
 
 
+def new_writer(file: Any, schema: pa.Schema, first: pa.Table) -> pq.ParquetWriter:
+    """Its compression suits the `first` rows."""
+    return pq.ParquetWriter(
+        file,
+        schema,
+        # Dictionaries suit labels. On measurements they cost much time and save nothing.
+        use_dictionary=[field.name for field in schema if pa.types.is_string(field.type)],
+        compression=_codecs(first),
+    )
+
+
 def _write(path: Path, schema: pa.Schema, groups: Iterator[pa.Table]) -> pa.Table | None:
     """Write row groups up to any that the schema does not hold, and return that one."""
     group: pa.Table | None = next(groups, schema.empty_table())
-    with (
-        pa.OSFile(bytes(path), "wb") as file,
-        pq.ParquetWriter(
-            file,
-            schema,
-            # Dictionaries suit labels. On measurements they cost much time and save nothing.
-            use_dictionary=[field.name for field in schema if pa.types.is_string(field.type)],
-            compression=_codecs(group),
-        ) as writer,
-    ):
+    with pa.OSFile(bytes(path), "wb") as file, new_writer(file, schema, group) as writer:
         while group is not None and _holding(group, schema) is schema:
             writer.write_table(group if group.schema == schema else group.cast(schema))
             del group  # so that only one is ever held
@@ -103,11 +102,14 @@ def _codecs(rows: pa.Table) -> dict[str, str] | str:
     }
 
 
-def _astropy_header(schema: pa.Schema) -> str:
+def with_astropy_header(schema: pa.Schema) -> pa.Schema:
     """Units and descriptions, in the form in which astropy looks for them. JSON is YAML."""
     columns = [
         {"name": field.name}
         | {key: detail(field, key) for key in ("unit", "description") if detail(field, key)}
         for field in schema
     ]
-    return json.dumps({"datatype": columns}, ensure_ascii=False)
+    if all(len(column) == 1 for column in columns):
+        return schema
+    header = json.dumps({"datatype": columns}, ensure_ascii=False)
+    return schema.with_metadata((schema.metadata or {}) | {ASTROPY_KEY: header})
