@@ -1,18 +1,21 @@
 """`run`, `train`, `demo` and `--help` as whole processes."""
 
 import os
-import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
+from types import FrameType
 
 import numpy as np
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
+import sgsep
 from benchmarks.accuracy import reference_trees
 from benchmarks.catalogs import labelled, scaled, simulated
 from benchmarks.files import measure
@@ -81,35 +84,41 @@ def _rendered(output: Path) -> Iterator[Comparison]:
         data = f"rendered (simulated), {classes} classes"
         yield Comparison("sgsep run", data, seconds, *peer, note=f"{megabytes:.0f} MB")
 
-    if sys.platform == "linux":
-        command += ["--threads", str(_MANY_THREADS), "--overwrite"]
-        busy = _busy_threads(command)
-        # Threads share the cores, so a moment does work in proportion to the cores in use.
-        work = np.repeat(busy, busy.clip(max=thread_count()))
-        seconds, megabytes = measure(command, output)
-        note = (
-            f"{megabytes:.0f} MB; half of the work is done with {np.median(work):.0f} or more "
-            f"threads busy, and {np.mean(work > 6):.0%} with over 6"
-        )
-        job = f"sgsep run --threads {_MANY_THREADS}"
-        yield Comparison(job, "rendered (simulated), 5 regions", seconds, note=note)
+    seconds, megabytes = measure([*command, "--threads", str(_MANY_THREADS)], output)
+    busy, running = np.median(_count_threads(catalog), axis=0)
+    note = f"{megabytes:.0f} MB; medians of {busy:.0f} threads busy and {running:.0f} runnable"
+    job = f"sgsep run --threads {_MANY_THREADS}"
+    yield Comparison(job, "rendered (simulated), 5 regions", seconds, note=note)
 
 
-def _busy_threads(command: list) -> np.ndarray:
-    """The threads that run or want a core, 20 times a second. Those that await the GIL sleep."""
+def _count_threads(catalog: Path) -> list[tuple[int, int]]:
+    """Through a run: the pool's threads that have work, and those of them that want a core.
+
+    The others await Python's lock, which is slow to change hands when threads outnumber cores.
+    Only Linux shows the second count.
+    """
     counts = []
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            counts.append(sum(map(_is_running, Path(f"/proc/{process.pid}/task").iterdir())))
-            time.sleep(0.05)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return np.array(counts)
+    sgsep.set_threads(_MANY_THREADS)
+    with ThreadPoolExecutor(1) as executor:
+        run = executor.submit(sgsep.run, catalog, label="true_class")
+        while not wait([run], timeout=0.05).done:
+            frames = sys._current_frames()
+            pool = [each for each in threading.enumerate() if each.name.startswith("sgsep")]
+            busy = [each for each in pool if not _is_waiting(frames.get(each.ident))]
+            counts.append((len(busy), sum(_is_runnable(each.native_id) for each in busy)))
+    sgsep.set_threads(None)
+    run.result()
+    return counts
 
 
-def _is_running(thread: Path) -> bool:
+def _is_waiting(frame: FrameType | None) -> bool:
+    """For a job, for a result or for its turn."""
+    return frame is None or frame.f_code.co_name in ("_worker", "wait")
+
+
+def _is_runnable(thread: int) -> bool:
     with suppress(OSError):
-        return (thread / "stat").read_text().rpartition(")")[2].split()[0] == "R"
+        return Path(f"/proc/self/task/{thread}/stat").read_text().rpartition(") ")[2][0] == "R"
     return False
 
 
