@@ -112,18 +112,20 @@ def add_terms(
 ) -> Any:
     """The float64 lanes `value`, plus sum_j w_j k(x, c_j) for the rows of tile t."""
     in_fours = HAS_MANY_REGISTERS and tiles.itemsize == 4 and code[0] == RBF
+    whole = len(centres) - len(centres) % _TERMS_PER_PARTIAL_SUM if in_fours else 0
     # Short sums in the tiles' precision cost no digits, and spare most conversions.
-    for first in range(0, len(centres), _TERMS_PER_PARTIAL_SUM):
-        partial, stop = fill(tiles, 0.0), min(first + _TERMS_PER_PARTIAL_SUM, len(centres))
-        j = first
-        while in_fours and j + 4 <= stop:
+    for first in range(0, whole, _TERMS_PER_PARTIAL_SUM):
+        partial = fill(tiles, 0.0)
+        for j in range(first, first + _TERMS_PER_PARTIAL_SUM, 4):
             a, b, c, d = four_rbf_lanes(code, tiles, t, centres, j)
             partial += a * weights[j]
             partial += b * weights[j + 1]
             partial += c * weights[j + 2]
             partial += d * weights[j + 3]
-            j += 4
-        for last in range(j, stop):
-            partial += kernel_lanes(code, tiles, t, centres, last) * weights[last]
+        value += partial
+    for first in range(whole, len(centres), _TERMS_PER_PARTIAL_SUM):
+        partial = fill(tiles, 0.0)
+        for j in range(first, min(first + _TERMS_PER_PARTIAL_SUM, len(centres))):
+            partial += kernel_lanes(code, tiles, t, centres, j) * weights[j]
         value += partial
     return value

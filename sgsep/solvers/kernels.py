@@ -82,6 +82,11 @@ def kernel_lanes(code: KernelCode, tiles: np.ndarray, t: int, centres: np.ndarra
 
 
 @inlined
+def _add_square(total: Any, difference: Any) -> Any:
+    return total + difference * difference
+
+
+@inlined
 def four_rbf_lanes(
     code: KernelCode, tiles: np.ndarray, t: int, centres: np.ndarray, j: int
 ) -> tuple[Any, Any, Any, Any]:
@@ -89,9 +94,11 @@ def four_rbf_lanes(
     a = b = c = d = fill(tiles, 0.0)
     for k in range(centres.shape[1]):
         x = load(tiles, (t, k))
-        to_a, to_b = x - centres[j, k], x - centres[j + 1, k]
-        to_c, to_d = x - centres[j + 2, k], x - centres[j + 3, k]
-        a, b, c, d = a + to_a * to_a, b + to_b * to_b, c + to_c * to_c, d + to_d * to_d
+        # One sum at a time: with all four differences live, a sum spills out of the registers.
+        a = _add_square(a, x - centres[j, k])
+        b = _add_square(b, x - centres[j + 1, k])
+        c = _add_square(c, x - centres[j + 2, k])
+        d = _add_square(d, x - centres[j + 3, k])
     scale = -code[1] * _LOG2_E
     return exp2(a * scale), exp2(b * scale), exp2(c * scale), exp2(d * scale)
 
