@@ -13,10 +13,7 @@ import numpy as np
 import pandas as pd
 
 import sgsep
-from benchmarks.accuracy import reference_trees
 from benchmarks.harness import print_row, real_catalog
-from sgsep.columns.options import ColumnOptions
-from sgsep.features.loading import load_rows
 
 
 class Task(NamedTuple):
@@ -66,12 +63,6 @@ def _sgsep(table: pd.DataFrame, **options) -> np.ndarray:
     return sgsep.train(table, label="truth", **options).classify(table).sg_p_star.to_numpy()
 
 
-def _trees(table: pd.DataFrame) -> np.ndarray:
-    features, known = load_rows(table, ColumnOptions(label="truth")).features, table.truth.notna()
-    trees = reference_trees().fit(features[known], table.truth[known] == "star")
-    return trees.predict_proba(features)[:, 1]
-
-
 def _with_half_of_the_faint_labels(table: pd.DataFrame, truth: pd.Series) -> np.ndarray:
     """Each half of the rows is scored by a model that has the other half's labels."""
     half, p_star = np.random.default_rng(0).random(len(table)) < 0.5, np.empty(len(table))
@@ -99,7 +90,7 @@ def main() -> None:
     given = parser.parse_args()
     alone = given.alone or given.shift or given.keep < 1
     logging.disable()
-    peers = () if alone else ("LightGBM", "labels alone", "with faint labels")
+    peers = () if alone else ("labels alone", "with faint labels")
     print_row("task", "hidden rows (stars)", "errors", "log-loss", "sum / stars", *peers)
     for name in given.tasks:
         task = TASKS[name]._replace(limit=TASKS[name].limit + given.shift)
@@ -116,7 +107,7 @@ def main() -> None:
         ]
         if not alone:
             plain = _sgsep(table, unlabelled="none")
-            for p_star in (_trees(table), plain, _with_half_of_the_faint_labels(table, truth)):
+            for p_star in (plain, _with_half_of_the_faint_labels(table, truth)):
                 cells.append("{:,.0f}; {:.3f}".format(*_figures(p_star, truth, hidden)))
         print_row(name, *cells)
 

@@ -171,7 +171,7 @@ def test_a_partitioned_folder_stays_one(tmp_path, survey, model, expected):
 def test_sigterm_leaves_no_partial_file(tmp_path, tiles, model):
     stopped_while_writing = (
         "import os, pyarrow.parquet as pq; from sgsep.cli.app import main;"
-        "pq.ParquetWriter.write_table = lambda *_: os.kill(os.getpid(), 15); main()"
+        "pq.ParquetWriter.write_table = lambda *_, **__: os.kill(os.getpid(), 15); main()"
     )
     arguments = ["classify", model, tiles, "-o", tmp_path / "out.parquet"]
     stopped = subprocess.run([sys.executable, "-c", stopped_while_writing, *arguments])
@@ -197,7 +197,7 @@ def test_ctrl_c_leaves_the_earlier_output(cli, tmp_path, monkeypatch, tiles, mod
 def test_resume_after_a_kill_gives_the_same_bytes(cli, tmp_path, tiles, model):
     dies_in_third_file = (
         "import os, sys, pyarrow.parquet as pq; from sgsep.cli.app import main;"
-        "pq.ParquetWriter.write_table = lambda *_: os.kill(os.getpid(), 9); main()"
+        "pq.ParquetWriter.write_table = lambda *_, **__: os.kill(os.getpid(), 9); main()"
     )
     output, arguments = tmp_path / "out", ["classify", model, tiles, "-o"]
     killed = subprocess.run([sys.executable, "-c", dies_in_third_file, *arguments, output])
