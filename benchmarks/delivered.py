@@ -42,7 +42,8 @@ class Case(NamedTuple):
 
     def expected(self, model: Separator) -> pd.DataFrame:
         marked = self.table.assign(scored=self.table.index.isin(self.truth.index).astype(int))
-        return deliver(model, open_catalog(marked), ColumnOptions(where="scored == 1")).frame()
+        scored = ColumnOptions(where="scored == 1")
+        return deliver(model, open_catalog(marked), scored, own=True).frame()
 
     def classified(self, model: Separator) -> pd.DataFrame:
         return model.classify(self.table).loc[self.truth.index]

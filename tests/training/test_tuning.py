@@ -13,7 +13,7 @@ from sgsep.training.options import TrainingOptions
 
 @pytest.mark.parametrize(("wrong_share", "is_cut"), [(0, False), (0.25, True)])
 def test_noisy_labels_are_tuned_on_fewer_rows(monkeypatch, wrong_share, is_cut):
-    monkeypatch.setattr(tuning, "_ENOUGH_ERRORS", 100)
+    monkeypatch.setattr(tuning, "_MOST_MIXED_ROWS", 200)
     survey = simulate_survey(1200, labelled_fraction=1)
     sample = load_sample(survey, ColumnOptions(label="true_class")).labelled
     wrong = np.random.default_rng(0).random(len(sample)) < wrong_share
