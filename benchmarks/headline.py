@@ -1,4 +1,4 @@
-"""sgsep against boosted trees past the labels: python -m benchmarks.headline [PICTURE]
+"""sgsep against boosted trees past the labels: python -m benchmarks.headline [docs/depth.png]
 
 It prints the comparison of docs/depth.md, and draws the README's picture. The trees get sgsep's
 features, seeing correction and calibration, and then its estimate of the class mix too.

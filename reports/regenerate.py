@@ -3,7 +3,6 @@
 It downloads the public catalogs, unless SGSEP_DATA names a copy.
 """
 
-import base64
 import re
 import shlex
 import shutil
@@ -37,13 +36,6 @@ def drop_dead_links(page: Path) -> None:
     page.write_text(text, encoding="utf-8")
 
 
-def save_figure(report: str, title: str, name: str) -> None:
-    """Copy a figure out of a page as SVG, which a README can show."""
-    page = (HERE / report / "report.html").read_text(encoding="utf-8")
-    (image,) = re.findall(f'<img alt="{title}"[^>]*base64,([^"]+)', page)
-    (HERE / name).write_bytes(base64.b64decode(image))
-
-
 with tempfile.TemporaryDirectory() as scratch:
     for catalog in ("cfhtlens", "splus"):
         sgsep(f"fetch {catalog} -o {catalog}.fits", scratch)
@@ -56,4 +48,3 @@ with tempfile.TemporaryDirectory() as scratch:
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(file, kept)
         drop_dead_links(HERE / name / "report.html")
-save_figure("splus", "Size against magnitude", "size_magnitude.svg")
