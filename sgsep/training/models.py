@@ -26,6 +26,7 @@ class Model:
     C and gamma, and thinned rows. One that is `online` leaves a `history_`. `most_rows` bounds a
     fit whose cost grows with the square of the rows. Calibration's fits change the `brief`
     parameters, and labels with many quasars the `broad` ones.
+    The machine that tuning tries `reuses_tuning_scores` for its calibration.
     One that `goes_deeper` gives log-odds, so it can be taught the survey's model-labelled rows.
     """
 
@@ -42,6 +43,7 @@ class Model:
     can_be_saved: bool = True
     by_default: bool = False
     tuned: bool = False
+    reuses_tuning_scores: bool = False
     online: bool = False
     goes_deeper: bool = False
     has_one_fit_estimates: bool = False
@@ -82,18 +84,6 @@ DEFAULT = Model(
     goes_deeper=True,
     by_default=True,
 )
-SVM = Model(
-    name="svm",
-    title="Standard SVM",
-    description="A support vector machine (SVM) with a Gaussian kernel and hinge loss.",
-    in_a_paper="a support vector machine with a Gaussian kernel",
-    papers=("cortes1995",),
-    estimator="sgsep.estimators.svm:SupportVectorMachine",
-    most_rows=_MOST_KERNEL_ROWS,
-    by_default=True,
-    tuned=True,
-    has_one_fit_estimates=True,
-)
 CLUSTERING = Model(
     name="svc",
     title="Size sequences",
@@ -107,7 +97,19 @@ MODELS = {
     model.name: model
     for model in (
         DEFAULT,
-        SVM,
+        Model(
+            name="svm",
+            title="Standard SVM",
+            description="A support vector machine (SVM) with a Gaussian kernel and hinge loss.",
+            in_a_paper="a support vector machine with a Gaussian kernel",
+            papers=("cortes1995",),
+            estimator="sgsep.estimators.svm:SupportVectorMachine",
+            most_rows=_MOST_KERNEL_ROWS,
+            by_default=True,
+            tuned=True,
+            reuses_tuning_scores=True,
+            has_one_fit_estimates=True,
+        ),
         Model(
             name="cvm",
             title="Core vector machine",

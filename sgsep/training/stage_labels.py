@@ -14,7 +14,7 @@ from sgsep.training.calibration import fit_calibration
 from sgsep.training.compared import ComparedMachine, accepts_gaps
 from sgsep.training.inner_folds import at_most, fold, members, out_of_fold_scores
 from sgsep.training.lessons import Lessons
-from sgsep.training.models import SVM, Model
+from sgsep.training.models import Model
 from sgsep.training.options import TrainingOptions
 from sgsep.training.thinning import thinned
 from sgsep.training.tuning import Setting, choose_setting
@@ -88,7 +88,7 @@ class StageLabels:
     def fitted(self, model: Model) -> Fitted:
         if model.tuned:
             estimator, (features, is_member, weights) = together(
-                partial(self.estimator, model), self._thinned
+                partial(self.estimator, model), partial(self._thinned, model.most_rows)
             )
             if weights is not None:
                 estimator.set_params(tol=_THINNED_TOLERANCE)
@@ -105,8 +105,9 @@ class StageLabels:
         return not model.can_be_saved and accepts_gaps(model.build(self.seed), features)
 
     @once
-    def _thinned(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        rows = self._rows(SVM)
+    def _thinned(self, most: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Models with the same limit on their rows share these."""
+        rows = at_most(self.scaled, most, seed=self.seed)
         kept, weights = thinned(rows.features, members(rows), seed=self.seed)
         return rows.features[kept], members(rows)[kept], weights
 
@@ -116,7 +117,7 @@ class StageLabels:
 
     def _out_of_fold(self, model: Model) -> tuple[Sample, np.ndarray]:
         """Rows to calibrate on, with their scores."""
-        if model == SVM and self.setting.scores is not None:
+        if model.reuses_tuning_scores and self.setting.scores is not None:
             return self.setting.rows, self.setting.scores
         most = _MOST_KERNEL_CALIBRATION_ROWS if model.most_rows else _MOST_CALIBRATION_ROWS
         rows = at_most(self._rows(model), most, seed=self.seed)
