@@ -166,7 +166,7 @@ class Rows:
                 )
             beyond = (values - values.clip(low, high)) / width
             if 2 * np.count_nonzero(beyond) < len(beyond) - 1:
-                continue
+                continue  # most rows are within the range, so the percentiles would be 0
             # Half of an exposure's rows can be cosmic rays, which are smaller than stars.
             distance = max(np.median(beyond), -np.percentile(beyond, 75 if kind == "size" else 50))
             excess, offset = distance / self._margin(feature), float(np.median(values - median))

@@ -1,6 +1,6 @@
 """asinh(x) = log(1 + u), with u = x + x**2 / (1 + sqrt(1 + x**2)), in float32.
 
-NumPy's is thirty times slower on processors without AVX-512, where it was half of all scoring.
+NumPy's is thirty times slower on processors without AVX-512.
 """
 
 import math

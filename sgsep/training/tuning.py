@@ -42,7 +42,8 @@ def choose_setting(rows: Sample, criterion: str, *, seed: int) -> Setting:
     """
     rows = at_most(rows if criterion == "folds" else one_row_each(rows), _MOST_ROWS, seed=seed)
     offered = len(rows)
-    if (mixed := _mixed_share(rows, seed) * offered) > _MOST_MIXED_ROWS:
+    mixed = _mixed_share(rows, seed) * offered if offered > _MOST_MIXED_ROWS else 0
+    if mixed > _MOST_MIXED_ROWS:
         rows = at_most(rows, int(offered * _MOST_MIXED_ROWS / mixed), seed=seed)
     scaled, is_member = rows.features, members(rows)
 

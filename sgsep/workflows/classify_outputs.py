@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -47,7 +48,7 @@ class Outputs:
     def files(self) -> list[Path]:
         return [file for files in self.inputs.values() for file in files]
 
-    @property
+    @cached_property
     def index(self) -> dict[Path, Path]:
         """The original of each file that makes the folder a HATS catalog."""
         sky = self.sky

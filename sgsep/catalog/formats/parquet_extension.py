@@ -83,9 +83,11 @@ def _copying(
         while piece := original.read(min(BLOCK_BYTES, stop - copy.tell())):
             copy.write(piece)
 
-    original.seek(seen := 0)
+    seen = 0
+    original.seek(0)
     for table in tables:
-        copy_to(size * (seen := seen + len(table)) // rows)
+        seen += len(table)
+        copy_to(size * seen // rows)
         yield table
     copy_to(size)
 

@@ -43,7 +43,7 @@ def integer(struct: Struct, number: int) -> int:
 def add_to(struct: Struct, number: int, amount: int) -> None:
     """Add to a field, unless it is absent or 0, which means unknown."""
     if value := integer(struct, number):
-        struct[number][1] = _varint(value + amount << 1)
+        struct[number][1] = _varint((value + amount) << 1)
 
 
 class _Reader:
